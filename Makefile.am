@@ -3,7 +3,7 @@ ACLOCAL_AMFLAGS = -I build-aux
 AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 	-I$(top_srcdir) -I$(top_srcdir)/txnlib/include \
 	$(patsubst -I%,-isystem %,$(GLIB_CFLAGS) $(JSON_CFLAGS) $(LIBCONFIG_CFLAGS) $(SQLITE_CFLAGS) \
-		$(JOURNAL_CFLAGS)) \
+		$(JOURNAL_CFLAGS) $(LIBPQ_CFLAGS)) \
 	-DBINDIR='"$(bindir)"' -DLIBDIR='"$(libdir)"' -DPKGLIBDIR='"$(pkglibdir)"' \
 	-DPKGLIBEXECDIR='"$(pkglibexecdir)"' -DPKGDATADIR='"$(pkgdatadir)"'
 

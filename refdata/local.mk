@@ -61,6 +61,7 @@ librefdata_a_SOURCES = \
 	refdata/categories/assign.c refdata/categories/assign.h \
 	refdata/categories/categories.h \
 	refdata/categories/category_bridges.c \
+	refdata/categories/category_replication.c \
 	refdata/categories/category_end_of_day.c \
 	refdata/categories/category_files.c \
 	refdata/categories/category_flows.c \

@@ -19,6 +19,7 @@ libcore_la_SOURCES = \
 	txnlib/system/attempt_slot.c txnlib/system/attempt_slot.h \
 	txnlib/system/clock.c txnlib/system/clock.h \
 	txnlib/system/installation.c txnlib/system/installation.h \
+	txnlib/system/lease.c txnlib/system/lease.h \
 	txnlib/system/mark.c txnlib/system/mark.h \
 	txnlib/system/process.c txnlib/system/process.h \
 	txnlib/system/site.c txnlib/system/site.h \

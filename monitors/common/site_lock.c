@@ -43,7 +43,10 @@ enum site_lock_result site_lock_take(struct site_lock *lock, const char *path, b
                                      GError **error)
 {
     struct stat site;
-    lock->file = open(SITE_LOCK, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0644);
+    if (lock->file > 0)
+        fcntl(lock->file, F_SETFD, FD_CLOEXEC);
+    else
+        lock->file = open(SITE_LOCK, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0644);
     int holder = lock->file < 0 || stat(".", &site) < 0 ? -1 : lock_holder(lock->file);
     int64_t deadline = clock_steady() + PATIENCE;
     while (holder > 0 && replace && clock_steady() < deadline && ask_to_leave(path)) {

@@ -6,7 +6,7 @@
 
 /* It lasts until this process exits. */
 struct site_lock {
-    int file;
+    int file;       /* 0 to begin with, unless the process had the lock before an exec */
     char *identity; /* of the site, unique on this host; the caller's to free */
 };
 

@@ -7,4 +7,5 @@ libpolicy_a_SOURCES = \
 	monitors/policy/lock_table.c monitors/policy/lock_table.h \
 	monitors/policy/retry.c monitors/policy/retry.h \
 	monitors/policy/schedule.c monitors/policy/schedule.h \
+	monitors/policy/silence.c monitors/policy/silence.h \
 	monitors/policy/supervision.c monitors/policy/supervision.h

@@ -45,6 +45,8 @@ libdispatch_a_SOURCES = \
 
 bin_PROGRAMS += txnmond
 txnmond_SOURCES = \
+	monitors/subsystem/replication/replication.c monitors/subsystem/replication/replication.h \
+	monitors/subsystem/lifecycle/restart.c monitors/subsystem/lifecycle/restart.h \
 	monitors/subsystem/server/access.c monitors/subsystem/server/access.h \
 	monitors/subsystem/server/call.c monitors/subsystem/server/call.h \
 	monitors/subsystem/server/connection.c monitors/subsystem/server/connection.h \
@@ -109,5 +111,6 @@ txnmond_SOURCES = \
 	monitors/subsystem/requests/waiting.c \
 	monitors/subsystem/main.c \
 	monitors/subsystem/turn.c monitors/subsystem/turn.h
-txnmond_LDADD = libdispatch.a libcommon.a libpolicy.a libstore.a libengine.a libjournal.a librefdata.a libjson.a \
-	libclient.la libcore.la $(DB_LIBS) $(JOURNAL_LIBS) $(LIBCONFIG_LIBS) $(JSON_LIBS) $(GLIB_LIBS) $(SYSTEMD_LIBS)
+txnmond_LDADD = libdispatch.a libreplication.a libcommon.a libpolicy.a libstore.a libengine.a libjournal.a librefdata.a libjson.a \
+	libclient.la libcore.la $(DB_LIBS) $(JOURNAL_LIBS) $(LIBCONFIG_LIBS) $(JSON_LIBS) $(GLIB_LIBS) $(SYSTEMD_LIBS) \
+	$(LIBPQ_LIBS)

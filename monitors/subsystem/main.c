@@ -12,6 +12,7 @@
 #include "monitors/subsystem/dispatch/dispatch.h"
 #include "monitors/subsystem/dispatch/monitor.h"
 #include "monitors/subsystem/dispatch/routing.h"
+#include "monitors/subsystem/lifecycle/restart.h"
 #include "monitors/subsystem/masterfiles/definitions.h"
 #include "monitors/subsystem/requests/batch.h"
 #include "monitors/subsystem/requests/history.h"
@@ -37,6 +38,9 @@ struct options {
     gboolean no_autostart;
     gboolean new_journal;
     gboolean version;
+    char *vouching;
+    int lock; /* these two are inherited in a restart, and are otherwise 0 and -1 */
+    int listener;
 };
 
 static int complain(int status, const char *message)
@@ -150,8 +154,10 @@ static void open_features(struct subsystem *all)
     all->dispatcher = routing_open(all->work, all->flows);
     wire_hooks(all);
     routing_apply(all->dispatcher);
-    attempt_recover(all->dispatcher);
-    restored_review(all->work); /* which looks at waiting work, and so follows the recovery */
+    if (!store_is_following(site->store)) {
+        attempt_recover(all->dispatcher);
+        restored_review(all->work); /* which looks at waiting work, and so follows the recovery */
+    }
     all->file_changes = file_changes_open(all->dispatcher);
     lifecycle_step_reload(all);
     all->end_of_day = end_of_day_open(all->dispatcher);
@@ -190,29 +196,34 @@ static void close_features(struct subsystem *all)
     g_free(all->work);
 }
 
-static bool open_store(struct subsystem *subsystem, bool new_journal, GError **error)
+static bool open_store(struct subsystem *subsystem, const struct options *options, GError **error)
 {
     struct site *site = subsystem->site;
+    bool new_journal = options->new_journal;
+    bool replicates = site->refdata->replication.name || access(SITE_ROLE, F_OK) == 0;
     g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
     struct journal_start start = {SITE_STORE, site->refdata->journal, new_journal, .notes = notes};
-    if (journal_start_check(&start, error))
-        site->store = store_start(&start, panic, subsystem, error);
+    if (journal_start_check(&start, error) && replication_check(site, options->vouching, error))
+        site->store =
+            (replicates ? store_start_behind : store_start)(&start, panic, subsystem, error);
     for (guint i = 0; site->store && i < notes->len; i++) {
         log_event(site->log, LOG_SUBSYSTEM, 0, "%s", (char *)notes->pdata[i]);
         if (new_journal)
             complain(EXIT_SUCCESS, notes->pdata[i]);
     }
-    return site->store != NULL;
+    return site->store &&
+           (!replicates || replication_open(site, start.follows_loss, !options->on_demand,
+                                            &subsystem->replication, error));
 }
 
 static int serve(struct subsystem *subsystem, const struct options *options, int parent)
 {
     struct site *site = subsystem->site;
     g_autoptr(GError) error = NULL;
-    if (!open_store(subsystem, options->new_journal, &error) || !definitions_open(site, &error)) {
+    if (!open_store(subsystem, options, &error) || !definitions_open(site, &error)) {
         log_event(site->log, LOG_SUBSYSTEM, 0, "cannot start: %s", error->message);
-        return complain(error->domain == OWNER_ERROR ? FAILURE_REFUSED : FAILURE_UNREACHABLE,
-                        error->message);
+        bool is_refused = error->domain == OWNER_ERROR || error->domain == REPLICATION_ERROR;
+        return complain(is_refused ? FAILURE_REFUSED : FAILURE_UNREACHABLE, error->message);
     }
     open_features(subsystem);
     g_autoptr(GPtrArray) batches = g_ptr_array_new();
@@ -228,15 +239,20 @@ static int serve(struct subsystem *subsystem, const struct options *options, int
         }
         release_parent(parent);
         turn_until_leaving(&requests);
-        notifier_close(subsystem->notifier);
+        if (!subsystem->restarts)
+            notifier_close(subsystem->notifier);
     } else {
         status = complain(FAILURE_UNREACHABLE, error->message);
     }
-    listener_close(subsystem->server);
+    if (!subsystem->restarts)
+        listener_close(subsystem->server);
     connections_close(subsystem->server);
     close_features(subsystem);
     definitions_close(site);
+    turn_commit_last(subsystem);
     store_close(site->store);
+    site_lock_end_leftovers(&site->lock);
+    replication_close(subsystem->replication);
     return status;
 }
 
@@ -266,9 +282,9 @@ static int occupy(struct subsystem *subsystem, const struct options *options, in
     /* An attempt from before a crash must be over before its transaction can be tried again. */
     site_lock_end_leftovers(&site->lock);
     int status = serve(subsystem, options, parent);
-    site_lock_end_leftovers(&site->lock);
-
     log_close(site->log);
+    if (subsystem->restarts)
+        restart_now(subsystem);
     loop_free(site->loop);
     return status;
 }
@@ -284,6 +300,9 @@ static bool read_options(int argc, char **argv, struct options *options)
         {"on-demand", 0, 0, G_OPTION_ARG_NONE, &options->on_demand,
          "Detach, run no monitor, and leave when idle", NULL},
         {"version", 0, 0, G_OPTION_ARG_NONE, &options->version, "Show the version", NULL},
+        {"alone", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &options->vouching, NULL, NULL},
+        {"lock", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_INT, &options->lock, NULL, NULL},
+        {"listener", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_INT, &options->listener, NULL, NULL},
         {0},
     };
     g_autoptr(GError) error = NULL;
@@ -302,20 +321,22 @@ int main(int argc, char **argv)
     mark_set(0);
     if (getenv(CONTROL_MARK_VARIABLE) && unsetenv(CONTROL_MARK_VARIABLE) == 0)
         execv("/proc/self/exe", argv);
-    closefrom(STDERR_FILENO + 1);
     if (!process_reserve_standard_descriptors())
         return FAILURE_UNREACHABLE;
 
-    struct options options = {0};
+    struct options options = {.listener = -1};
     if (!read_options(argc, argv, &options))
         return FAILURE_INVALID;
     g_autofree char *given = options.site;
+    g_autofree char *vouching G_GNUC_UNUSED = options.vouching;
+    if (!options.lock)
+        closefrom(STDERR_FILENO + 1);
     if (options.version) {
         puts("txnmond " PACKAGE_VERSION);
         return EXIT_SUCCESS;
     }
-    struct site site = {.path = realpath(site_choose(given), NULL)};
-    struct server server = {0};
+    struct site site = {.path = realpath(site_choose(given), NULL), .lock.file = options.lock};
+    struct server server = {.listener = options.listener};
     struct subsystem subsystem = {.site = &site, .server = &server};
     if (!site.path || chdir(site.path) < 0) {
         g_autofree char *message =
@@ -325,7 +346,7 @@ int main(int argc, char **argv)
     }
 
     setenv("PWD", site.path, 1); /* GLib resolves paths from it, and it may name a link */
-    int parent = options.on_demand ? detach() : -1;
+    int parent = options.on_demand && !options.lock ? detach() : -1;
     int status = occupy(&subsystem, &options, parent);
     refdata_free(site.refdata);
     g_strfreev(site.children.environment);

@@ -8,6 +8,7 @@
 #include "monitors/subsystem/base/child.h"
 #include "monitors/subsystem/dispatch/dispatch.h"
 #include "monitors/subsystem/dispatch/monitor.h"
+#include "monitors/subsystem/lifecycle/restart.h"
 #include "monitors/subsystem/requests/load.h"
 #include "monitors/subsystem/requests/repair.h"
 #include "monitors/subsystem/requests/router.h"
@@ -76,6 +77,7 @@ static void listen_until(struct subsystem *subsystem, int64_t deadline)
     loop_wait(subsystem->site->loop, deadline, &subsystem->site->now);
     if (subsystem->server->has_callers) {
         lifecycle_refresh(subsystem);
+        replication_catch_up(subsystem->replication);
         listener_admit(subsystem->server);
     }
     connections_serve(subsystem->server, router_serve);
@@ -97,7 +99,9 @@ static void tick(struct subsystem *subsystem)
         lifecycle_stop(subsystem, STOP_IMMEDIATE, "the removal of its site");
     listener_check(subsystem->server);
     store_sync_tables(subsystem->site->store);
-    journal_keeper_tick(subsystem->journal_keeper);
+    if (!journal_has_uncommitted(store_journal(subsystem->site->store)) ||
+        !store_is_following(subsystem->site->store))
+        journal_keeper_tick(subsystem->journal_keeper);
     unfinished_tidy_scratch();
     metrics_file_check(subsystem->metrics_file);
     for (guint i = 0; i < subsystem->dispatcher->queues->len; i++)
@@ -119,7 +123,8 @@ static void leave_if_idle(struct turns *turns)
         site->mode = MODE_LEAVING;
 }
 
-static void step_features(struct turns *turns)
+/* Those that go on while the site may change nothing. */
+static void step_watchers(struct turns *turns)
 {
     struct subsystem *subsystem = turns->subsystem;
     if (subsystem->site->now >= turns->next_tick) {
@@ -127,17 +132,58 @@ static void step_features(struct turns *turns)
         tick(subsystem);
     }
     site_turn_by(subsystem->site, turns->next_tick);
+    alerts_step(subsystem->alerts);
+    metrics_file_step(subsystem->metrics_file);
+    leave_if_idle(turns);
+    lifecycle_step(subsystem);
+    snapshots_step(turns->requests);
+}
+
+static void step_features(struct turns *turns)
+{
+    struct subsystem *subsystem = turns->subsystem;
     business_date_step(&subsystem->end_of_day->date, subsystem->end_of_day->progress != NULL);
     retention_step(subsystem->retention);
     master_load_step(turns->requests);
     services_step(subsystem->services);
     scheduler_step(subsystem->scheduler);
-    alerts_step(subsystem->alerts);
-    metrics_file_step(subsystem->metrics_file);
-    leave_if_idle(turns);
-    lifecycle_step(subsystem);
     repair_step(turns->requests);
-    snapshots_step(turns->requests);
+}
+
+G_GNUC_NORETURN static void abort_for_replication(struct subsystem *subsystem)
+{
+    g_autofree char *obstacle = replication_obstacle(subsystem->replication);
+    restart_abort(subsystem, obstacle ? obstacle : "the site's lease on its database ran out");
+}
+
+/* Returns whether the site may change anything in this turn. */
+static bool step_replication(struct subsystem *subsystem)
+{
+    enum replication_step step = replication_step(subsystem->replication);
+    bool gives_up = step == REPLICATION_RESTS && !store_is_following(subsystem->site->store) &&
+                    replication_is_overdue(subsystem->replication);
+    if (step == REPLICATION_ABORTS || (gives_up && subsystem->site->mode == MODE_STOPPING))
+        abort_for_replication(subsystem);
+    if (gives_up && store_is_stalled(subsystem->site->store)) {
+        g_autofree char *obstacle = replication_obstacle(subsystem->replication);
+        if (obstacle)
+            connections_give_up(subsystem->server, obstacle);
+    }
+    if (step == REPLICATION_RESTARTS)
+        restart_after_leaving(subsystem);
+    if (step == REPLICATION_RESUMES) {
+        dispatch_resume(subsystem->dispatcher);
+        store_sync_tables(subsystem->site->store); /* a backup may be about to copy them */
+        site_turn_by(subsystem->site, 0);
+    }
+    return step == REPLICATION_WORKS || step == REPLICATION_RESUMES;
+}
+
+void turn_commit_last(struct subsystem *subsystem)
+{
+    store_commit(subsystem->site->store);
+    if (!replication_settle(subsystem->replication))
+        abort_for_replication(subsystem);
 }
 
 static void commit_and_answer(struct subsystem *subsystem)
@@ -162,15 +208,19 @@ static void take_turn(struct turns *turns)
     if (totals->last_id > totals->durable_id)
         gather(turns);
 
-    step_features(turns);
-    dispatch_step(subsystem->dispatcher);
+    bool works = step_replication(subsystem);
+    if (works)
+        step_features(turns);
+    step_watchers(turns);
+    if (works)
+        dispatch_step(subsystem->dispatcher);
     calls_resume(subsystem->server);
     bool has_new_work = totals->last_id > totals->durable_id;
     commit_and_answer(subsystem);
     notifier_step(subsystem->notifier);
 
     /* By invariant 2 of the commit, new work could not be given out before. */
-    if (has_new_work) {
+    if (has_new_work && works) {
         dispatch_step(subsystem->dispatcher);
         calls_resume(subsystem->server);
         commit_flush_log(&site->commit);
@@ -190,7 +240,8 @@ void turn_until_leaving(struct requests *requests)
         take_turn(&turns);
     repair_close(requests);
     master_load_close(requests);
-    site->commit.is_owed = true;
+    site_commit(site);
+    turn_commit_last(requests->subsystem);
     commit_and_answer(requests->subsystem);
     loop_close(site->loop, &turns.signals);
 }

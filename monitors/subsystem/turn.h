@@ -12,3 +12,6 @@ void turn_block_signals(void);
 
 /* Takes turns until the mode is MODE_LEAVING. */
 void turn_until_leaving(struct requests *requests);
+
+/* Commits. If the site then stays stalled, the subsystem ends at once. */
+void turn_commit_last(struct subsystem *subsystem);

@@ -13,6 +13,7 @@ setting_reader category_programs_n37;
 setting_reader category_flows;
 setting_reader category_jobs;
 setting_reader category_end_of_day, category_journal;
+setting_reader category_replication;
 setting_reader category_services;
 setting_reader category_lines;
 setting_reader category_bridges;

@@ -41,6 +41,7 @@ static const struct setting site_settings[] = {
     {"jobs", .read = category_jobs},
     {"end_of_day", category_end_of_day, .offset = SITE(end_of_day)},
     {"journal", category_journal, .offset = SITE(journal)},
+    {"replication", category_replication, .offset = SITE(replication)},
     {"services", .read = category_services},
     {"lines", .read = category_lines},
     {"bridges", .read = category_bridges},

@@ -54,6 +54,8 @@ void refdata_free(struct refdata *refdata)
     g_free(refdata->end_of_day.backup);
     g_strfreev(refdata->end_of_day.run);
     g_strfreev(refdata->end_of_day.closed_on);
+    g_free(refdata->replication.name);
+    g_free(refdata->replication.database);
     g_free(refdata);
 }
 

@@ -35,6 +35,12 @@ struct end_of_day_settings {
     bool is_given;
 };
 
+struct replication_settings {
+    char *name; /* NULL for a site without replication */
+    char *database;
+    int64_t takeover_after; /* 0 leaves it to an operator */
+};
+
 struct refdata {
     GString *text;        /* all of it as one file, passwords included */
     GPtrArray *sources;   /* of text: the paths of the copybooks and DDS members that it uses */
@@ -65,6 +71,7 @@ struct refdata {
     char *metrics_file; /* NULL for none */
     int64_t metrics_interval;
     struct end_of_day_settings end_of_day;
+    struct replication_settings replication;
 };
 
 /* An empty one, for categories/site.c to fill. */

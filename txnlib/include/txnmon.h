@@ -33,7 +33,8 @@ enum txnmon_status {
     TXNMON_NOT_FOUND = 6,       /* No such transaction, token or name. */
     TXNMON_DENIED = 7,          /* This user may not do that. */
     TXNMON_NO_SPACE = 8,        /* The site's disk is nearly full; nothing changed. */
-    TXNMON_NO_MEMORY = 9        /* Memory ran out; nothing changed. */
+    TXNMON_NO_MEMORY = 9,       /* Memory ran out; nothing changed. */
+    TXNMON_UNAVAILABLE = 10     /* The site waits for its database; nothing changed. */
 };
 
 /* Where a transaction stands. Done and skipped are final. Later releases may append states. */

@@ -8,6 +8,7 @@
 
 #define SITE_REFDATA "refdata.cfg"
 #define SITE_STORE "store"
+#define SITE_ROLE "role"       /* of a site with replication */
 #define SITE_JOURNAL "journal" /* unless the reference data names another folder */
 #define SITE_BACKUPS "backups" /* the night's by default, and operators' */
 #define SITE_LOGS "logs"
@@ -18,6 +19,8 @@
 #define SITE_LOCK SITE_RUN "/lock"
 /* See attempt_slot.h. */
 #define SITE_ATTEMPTS SITE_RUN "/attempts"
+/* See lease.h. */
+#define SITE_LEASE SITE_RUN "/lease"
 
 struct site_file {
     char text[96];

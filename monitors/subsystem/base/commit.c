@@ -25,7 +25,7 @@ void commit_now(struct commit *commit)
     store_commit(commit->store);
     commit->dirty_since = 0;
     COMMIT_INVARIANT(5, !store_is_dirty(commit->store));
-    log_flush(commit->log);
+    commit_flush_log(commit);
 }
 
 int64_t commit_deadline(struct commit *commit, int64_t now)
@@ -44,6 +44,6 @@ int64_t commit_deadline(struct commit *commit, int64_t now)
 
 void commit_flush_log(const struct commit *commit)
 {
-    if (!store_is_dirty(commit->store))
+    if (!store_is_dirty(commit->store) && !store_is_stalled(commit->store))
         log_flush(commit->log);
 }

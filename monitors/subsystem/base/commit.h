@@ -8,6 +8,9 @@
  *              has it, and it reads only what is on disk. So it is with other work, from when
  *              it announces an effect outside the store.
  * Invariant 5: No line of the log is written before the changes that it tells of are on disk.
+ *
+ * With replication, "on disk" is in the database too. A commit may return before it is, and the
+ * site is then stalled: replies, workers' messages, jobs' actions and the log wait for its end.
  */
 #pragma once
 

@@ -92,13 +92,12 @@ char *log_escape(const char *text)
     return line;
 }
 
-void log_event(struct log *log, const char *source, uint64_t id, const char *format, ...)
+G_GNUC_PRINTF(5, 0)
+static void add_line(struct log *log, bool may_defer, const char *source, uint64_t id,
+                     const char *format, va_list arguments)
 {
     char text[LONGEST_TEXT];
-    va_list arguments;
-    va_start(arguments, format);
     g_vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
     g_autofree char *escaped = log_escape(text);
 
     char number[24] = "-";
@@ -108,9 +107,25 @@ void log_event(struct log *log, const char *source, uint64_t id, const char *for
     g_autofree char *time = g_date_time_format(now, "%Y-%m-%dT%H:%M:%S.%fZ");
     g_autofree char *line = g_strdup_printf("%s %s %s %s\n", time, source, number, escaped);
     g_mutex_lock(&log->mutex);
-    if (log->deferred)
+    if (log->deferred && may_defer)
         g_string_append(log->deferred, line);
     else
         append(log, line);
     g_mutex_unlock(&log->mutex);
+}
+
+void log_event(struct log *log, const char *source, uint64_t id, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add_line(log, true, source, id, format, arguments);
+    va_end(arguments);
+}
+
+void log_at_once(struct log *log, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add_line(log, false, LOG_SUBSYSTEM, 0, format, arguments);
+    va_end(arguments);
 }

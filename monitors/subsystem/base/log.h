@@ -20,6 +20,9 @@ void log_close(struct log *log);
 void log_event(struct log *log, const char *source, uint64_t id, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
 
+/* The same, from LOG_SUBSYSTEM, for what is true whatever becomes of the commit. */
+void log_at_once(struct log *log, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
 /* From here on lines wait for log_flush(), so that none tells of a change before its sync. */
 void log_defer(struct log *log);
 void log_flush(struct log *log);

@@ -40,6 +40,7 @@ struct site {
     struct loop *loop;
     struct log *log;
     struct children children;
+    struct lease *lease; /* NULL without replication */
     struct watchdog watchdog;
     int64_t now;       /* by clock_steady(), as of the last wait or commit */
     int64_t next_turn; /* at the latest */

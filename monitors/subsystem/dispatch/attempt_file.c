@@ -29,8 +29,7 @@ struct attempt_file {
     uint64_t durable_seq; /* as it was when the last of those was added */
 };
 
-/* Names this boot and this folder; NULL if the boot is not known. The caller frees it. */
-static char *describe_place(const struct site *site)
+char *attempt_file_place(const struct site *site)
 {
     g_autofree char *boot = NULL;
     if (!g_file_get_contents(BOOT_ID, &boot, NULL, NULL))
@@ -74,7 +73,7 @@ GArray *attempt_file_read(struct site *site)
     g_autofree char *stored = store_variable(site->store, RERUNS_HANDLERS_VARIABLE);
     if (!stored)
         return NULL;
-    g_autofree char *place = describe_place(site);
+    g_autofree char *place = attempt_file_place(site);
     GArray *begun = g_strcmp0(stored, place) == 0 ? read_cells() : NULL;
     if (!begun) {
         reruns_add_loss(site->store);
@@ -123,7 +122,7 @@ static void create(struct attempt_file *file)
     file->settled = made >= 0 ? attempt_slots_map(0, SETTLED_SLOTS) : NULL;
     process_close(&made);
     file->slots = g_array_new(FALSE, FALSE, sizeof(struct slot));
-    g_autofree char *place = file->settled ? describe_place(file->site) : NULL;
+    g_autofree char *place = file->settled ? attempt_file_place(file->site) : NULL;
     store_set_variable(file->site->store, RERUNS_HANDLERS_VARIABLE, place ? place : "");
 }
 

@@ -17,6 +17,9 @@ struct begun_attempt {
     uint64_t attempt; /* 1 for the first */
 };
 
+/* Names this boot and this folder; NULL if the boot is not known. The caller frees it. */
+char *attempt_file_place(const struct site *site);
+
 /*
  * What the last subsystem's workers noted, by id and then by attempt; a module may have written
  * anything there. NULL if it left nothing. If it left handlers running and their file is lost, all

@@ -256,6 +256,15 @@ void dispatch_step(struct dispatcher *dispatcher)
         step_queue(dispatcher->queues->pdata[i]);
 }
 
+void dispatch_resume(const struct dispatcher *dispatcher)
+{
+    for (guint i = 0; i < dispatcher->queues->len; i++) {
+        const struct queue *queue = dispatcher->queues->pdata[i];
+        for (guint j = 0; j < queue->workers->len; j++)
+            worker_flush(worker_at(queue, j));
+    }
+}
+
 void dispatch_note_move(void *context, const struct entry *before, const struct entry *after,
                         const struct move *move)
 {

@@ -13,3 +13,6 @@ bool dispatch_has_work(struct queue *queue);
 void dispatch_note_move(void *context, const struct entry *before, const struct entry *after,
                         const struct move *move);
 void dispatch_save_counters(void *context);
+
+/* Sends the workers what was held while the site was stalled. */
+void dispatch_resume(const struct dispatcher *dispatcher);

@@ -118,9 +118,11 @@ void worker_flush(struct worker *worker)
     struct channel *channel = &worker->channel;
     if (channel->socket < 0)
         return;
-    channel_write(channel);
+    bool is_held = store_is_stalled(worker->site->store);
+    if (!is_held)
+        channel_write(channel);
     loop_set_events(worker->site->loop, channel->socket,
-                    EPOLLIN | (channel_unsent(channel) ? EPOLLOUT : 0));
+                    EPOLLIN | (channel_unsent(channel) && !is_held ? EPOLLOUT : 0));
 }
 
 static void channel_ready(void *context, uint32_t events)

@@ -101,6 +101,10 @@ static void start(struct job *job)
     }
     job_move_run(job, TXNMON_STATE_RUNNING, 0, NULL);
     site_commit(job->site); /* nothing runs for a due time that a crash could undo */
+    if (store_is_stalled(job->site->store)) {
+        job_move_run(job, TXNMON_STATE_WAITING, 0, NULL);
+        return;
+    }
     const struct side_command_request request = {
         .arguments = as_user ? as_user : arguments,
         .input = "",

@@ -34,6 +34,9 @@ struct refdata *lifecycle_read_refdata(const char *site, GError **error)
 
 static char *check_features(const struct subsystem *subsystem, const struct refdata *refdata)
 {
+    if (g_strcmp0(refdata->replication.name, subsystem->site->refdata->replication.name) != 0)
+        return g_strdup("\"replication\" is added, removed or renamed, which only a start can do. "
+                        "Run \"txnmon stop\", then \"txnmon start\"");
     char *refusal = routing_check_reload(subsystem->dispatcher, refdata);
     if (!refusal)
         refusal = services_check_reload(subsystem->services, refdata);
@@ -53,6 +56,7 @@ static void apply(struct subsystem *subsystem, struct refdata *refdata, int64_t 
     services_apply(subsystem->services);
     admission_forget(subsystem->work->admission);
     metrics_file_renew(subsystem->metrics_file);
+    replication_order(subsystem->replication);
 }
 
 /* It takes `refusal`. */
@@ -163,9 +167,17 @@ void lifecycle_refresh(struct subsystem *subsystem)
 void lifecycle_start(struct subsystem *subsystem, enum start_monitors which)
 {
     struct site *site = subsystem->site;
+    site->mode = MODE_STARTED;
+    subsystem->start_monitors = which;
+    if (!replication_may_run(subsystem->replication)) {
+        log_event(site->log, LOG_SUBSYSTEM, 0, "started as process %d, to %s", getpid(),
+                  subsystem->replication->news.role.role == SITE_STANDBY ? "follow the primary"
+                                                                         : "wait");
+        return;
+    }
+    subsystem->start_monitors = START_AUTOSTART; /* a restart is to resume them */
     g_autofree char *running = store_variable(site->store, RUNNING_VARIABLE);
     store_set_variable(site->store, RUNNING_VARIABLE, "");
-    site->mode = MODE_STARTED;
     subsystem->dispatcher->attempt_file = attempt_file_new(site);
     log_event(site->log, LOG_SUBSYSTEM, 0, "started as process %d%s", getpid(),
               running ? ", after a crash" : "");

@@ -1,15 +1,24 @@
 /* Starting, reloading and stopping the subsystem as a whole. */
 #pragma once
 
+#include "monitors/subsystem/replication/replication.h"
 #include "monitors/subsystem/status/status.h"
 
 /* An error's code is an enum txnmon_status. */
 #define LIFECYCLE_ERROR g_quark_from_static_string("lifecycle")
 
+enum start_monitors {
+    START_AUTOSTART, /* after a crash those that ran before it, and otherwise those with `autostart`
+                      */
+    START_RESUME,    /* only the first of those */
+    START_NONE,
+};
+
 /* Its features, lowest first. Each owns its state, and knows only those before it. */
 struct subsystem {
     struct site *site;
     struct server *server;
+    struct replication *replication; /* NULL for a site without it */
     struct work *work;
     struct flows *flows;
     struct dispatcher *dispatcher;
@@ -25,17 +34,16 @@ struct subsystem {
     struct notifier *notifier; /* NULL for one that starts on demand */
     int64_t refdata_read_at;   /* by clock_wall(); see lifecycle_refresh() */
 
+    /* See restart.h. */
+    enum start_monitors start_monitors;
+    bool restarts;
+    bool restarts_on_demand;
+
     /* A reload that waits for its files to change. */
     struct refdata *next_refdata; /* or NULL */
     int64_t next_read_at;
     uint64_t reloads;     /* how many have begun */
     char *reload_refusal; /* why the last one was refused after it began; or NULL */
-};
-
-enum start_monitors {
-    START_NONE,
-    START_RESUME,    /* those that ran before a crash */
-    START_AUTOSTART, /* the same after a crash, and otherwise those with `autostart` */
 };
 
 /* Reads and checks the reference data of the site, which is the working directory. */
@@ -67,7 +75,7 @@ bool lifecycle_journal_is_to_move(const struct subsystem *subsystem);
 /* Whether refdata.cfg changed after it was put in force, or up to `margin` before. */
 bool lifecycle_refdata_changed(const struct subsystem *subsystem, int64_t margin);
 
-/* Promotes a subsystem that runs on demand. */
+/* Promotes a subsystem that runs on demand. One that has no lease starts nothing yet. */
 void lifecycle_start(struct subsystem *subsystem, enum start_monitors which);
 
 /* Cancels every monitor and service, and leaves when they have stopped. `asker` is for the log. */

@@ -41,6 +41,24 @@ bool control_reload(struct call *call)
     return true;
 }
 
+static bool finish_start(struct call *call)
+{
+    struct subsystem *subsystem = subsystem_of(call);
+    if (call->site->mode >= MODE_STOPPING || !replication_has_verdict(subsystem->replication))
+        return false;
+    g_autofree char *refusal = replication_refuse_start(subsystem->replication);
+    if (refusal) {
+        replication_want_start(subsystem->replication, call->site->mode == MODE_STARTED);
+        return call_refuse(call, TXNMON_REFUSED, "%s", refusal);
+    }
+    const char *which = member_text(call->request, "monitors");
+    if (call->site->mode == MODE_ON_DEMAND)
+        lifecycle_start(subsystem, g_strcmp0(which, "none") == 0     ? START_NONE
+                                   : g_strcmp0(which, "resume") == 0 ? START_RESUME
+                                                                     : START_AUTOSTART);
+    return true;
+}
+
 bool control_start(struct call *call)
 {
     struct subsystem *subsystem = subsystem_of(call);
@@ -48,8 +66,9 @@ bool control_start(struct call *call)
     if (call->site->mode >= MODE_STOPPING)
         return false;
     member_add_flag(call->reply, "already", call->site->mode == MODE_STARTED);
+    call->step = finish_start;
     if (call->site->mode == MODE_STARTED)
-        return true;
+        return finish_start(call);
     g_autoptr(GError) error = NULL;
     if (!lifecycle_reread(subsystem, &error))
         return call_refuse(call, (enum txnmon_status)error->code, "%s", error->message);
@@ -62,12 +81,8 @@ bool control_start(struct call *call)
         call->site->children.environment = g_steal_pointer(&environment);
     }
     g_strfreev(environment);
-
-    const char *which = member_text(call->request, "monitors");
-    lifecycle_start(subsystem, g_strcmp0(which, "none") == 0     ? START_NONE
-                               : g_strcmp0(which, "resume") == 0 ? START_RESUME
-                                                                 : START_AUTOSTART);
-    return true;
+    replication_want_start(subsystem->replication, true);
+    return finish_start(call);
 }
 
 bool control_stop(struct call *call)

@@ -16,70 +16,78 @@ enum {
     MOST_INQUIRY_MEMBERS = 20,
 };
 
+/* What a request needs of a site with replication. */
+enum need {
+    CHANGES,
+    LOOKS,
+    NOTHING,
+};
+
 static const struct operation {
     const char *name;
     call_step *step;
     enum role role; /* the least that may ask for it */
+    enum need need;
 } operations[] = {
-    {"backup", maintenance_backup, ROLE_OPERATOR},
-    {"batches", accounts_list_batches, ROLE_SUBMITTER},
-    {"business_close", business_date_close, ROLE_READER},
-    {"business_days", business_date_list, ROLE_READER},
-    {"cancel", monitors_cancel, ROLE_OPERATOR},
-    {"check", reference_check, ROLE_OPERATOR},
-    {"compact", purge_compact, ROLE_OPERATOR},
-    {"compare", compare_read_page, ROLE_OWNER},
-    {"compare_token", compare_check_token, ROLE_OWNER},
-    {"edit", edit_transaction, ROLE_OPERATOR},
-    {"end_of_day_advance", end_of_day_advance, ROLE_OPERATOR},
-    {"end_of_day_attend", end_of_day_acquire, ROLE_OPERATOR},
-    {"end_of_day_end", end_of_day_end, ROLE_OPERATOR},
-    {"files", files_list, ROLE_READER},
-    {"health", health_report, ROLE_SUBMITTER},
-    {"hold_job", jobs_hold, ROLE_OPERATOR},
-    {"hold_queue", repair_hold_queue, ROLE_OPERATOR},
-    {"idle", waiting_for_idle, ROLE_SUBMITTER},
-    {"initiate", monitors_initiate, ROLE_OPERATOR},
-    {"jobs", jobs_list, ROLE_SUBMITTER},
-    {"journal", history_read_page, ROLE_READER},
-    {"keep_journal", maintenance_keep_journal, ROLE_OWNER},
-    {"keep_logs", maintenance_keep_logs, ROLE_OWNER},
-    {"layout", reference_layout, ROLE_SUBMITTER},
-    {"list", listing_list, ROLE_SUBMITTER},
-    {"load", load_history_read, ROLE_READER},
-    {"load_abandon", master_load_give_up, ROLE_OPERATOR},
-    {"load_begin", master_load_begin, ROLE_OPERATOR},
-    {"load_changes", master_load_read_changes, ROLE_OPERATOR},
-    {"load_lock", master_load_lock, ROLE_OPERATOR},
-    {"load_publish", master_load_publish, ROLE_OPERATOR},
-    {"loads", load_history_list, ROLE_READER},
-    {"locks", files_list_locks, ROLE_READER},
-    {"master_back", files_step_back, ROLE_READER},
-    {"messages", listing_messages, ROLE_SUBMITTER},
-    {"metrics", metrics_report, ROLE_SUBMITTER},
-    {"names", reference_names, ROLE_READER},
-    {"note_backup", maintenance_note_backup, ROLE_OWNER},
-    {"purge", purge_finished, ROLE_OPERATOR},
-    {"reference", reference_report, ROLE_READER},
-    {"reload", control_reload, ROLE_OPERATOR},
-    {"reopen", monitors_reopen, ROLE_OPERATOR},
-    {"repair", repair_transactions, ROLE_OPERATOR},
-    {"reports", maintenance_read_reports, ROLE_OPERATOR},
-    {"run_job", jobs_run, ROLE_OPERATOR},
-    {"send", monitors_send_message, ROLE_OPERATOR},
-    {"set_business_date", business_date_correct, ROLE_OPERATOR},
-    {"show", listing_show, ROLE_SUBMITTER},
-    {"snapshot", snapshots_begin, ROLE_READER},
-    {"start", control_start, ROLE_OPERATOR},
-    {"status", status_report, ROLE_SUBMITTER},
-    {"stop", control_stop, ROLE_OPERATOR},
-    {"stream", control_stream, ROLE_SUBMITTER},
-    {"trial", trial_prepare, ROLE_OWNER},
-    {"trial_follow_ons", trial_check_follow_ons, ROLE_OWNER},
-    {"trim_journal", purge_journal, ROLE_OPERATOR},
-    {"verify", maintenance_verify, ROLE_OPERATOR},
-    {"wait", waiting_for_range, ROLE_SUBMITTER},
-    {"yield", control_yield, ROLE_OPERATOR},
+    {"backup", maintenance_backup, ROLE_OPERATOR, CHANGES},
+    {"batches", accounts_list_batches, ROLE_SUBMITTER, LOOKS},
+    {"business_close", business_date_close, ROLE_READER, LOOKS},
+    {"business_days", business_date_list, ROLE_READER, LOOKS},
+    {"cancel", monitors_cancel, ROLE_OPERATOR, CHANGES},
+    {"check", reference_check, ROLE_OPERATOR, LOOKS},
+    {"compact", purge_compact, ROLE_OPERATOR, CHANGES},
+    {"compare", compare_read_page, ROLE_OWNER, LOOKS},
+    {"compare_token", compare_check_token, ROLE_OWNER, LOOKS},
+    {"edit", edit_transaction, ROLE_OPERATOR, CHANGES},
+    {"end_of_day_advance", end_of_day_advance, ROLE_OPERATOR, CHANGES},
+    {"end_of_day_attend", end_of_day_acquire, ROLE_OPERATOR, CHANGES},
+    {"end_of_day_end", end_of_day_end, ROLE_OPERATOR, CHANGES},
+    {"files", files_list, ROLE_READER, LOOKS},
+    {"health", health_report, ROLE_SUBMITTER, NOTHING},
+    {"hold_job", jobs_hold, ROLE_OPERATOR, CHANGES},
+    {"hold_queue", repair_hold_queue, ROLE_OPERATOR, CHANGES},
+    {"idle", waiting_for_idle, ROLE_SUBMITTER, LOOKS},
+    {"initiate", monitors_initiate, ROLE_OPERATOR, CHANGES},
+    {"jobs", jobs_list, ROLE_SUBMITTER, LOOKS},
+    {"journal", history_read_page, ROLE_READER, LOOKS},
+    {"keep_journal", maintenance_keep_journal, ROLE_OWNER, CHANGES},
+    {"keep_logs", maintenance_keep_logs, ROLE_OWNER, CHANGES},
+    {"layout", reference_layout, ROLE_SUBMITTER, LOOKS},
+    {"list", listing_list, ROLE_SUBMITTER, LOOKS},
+    {"load", load_history_read, ROLE_READER, LOOKS},
+    {"load_abandon", master_load_give_up, ROLE_OPERATOR, CHANGES},
+    {"load_begin", master_load_begin, ROLE_OPERATOR, CHANGES},
+    {"load_changes", master_load_read_changes, ROLE_OPERATOR, CHANGES},
+    {"load_lock", master_load_lock, ROLE_OPERATOR, CHANGES},
+    {"load_publish", master_load_publish, ROLE_OPERATOR, CHANGES},
+    {"loads", load_history_list, ROLE_READER, LOOKS},
+    {"locks", files_list_locks, ROLE_READER, LOOKS},
+    {"master_back", files_step_back, ROLE_READER, LOOKS},
+    {"messages", listing_messages, ROLE_SUBMITTER, LOOKS},
+    {"metrics", metrics_report, ROLE_SUBMITTER, NOTHING},
+    {"names", reference_names, ROLE_READER, LOOKS},
+    {"note_backup", maintenance_note_backup, ROLE_OWNER, CHANGES},
+    {"purge", purge_finished, ROLE_OPERATOR, CHANGES},
+    {"reference", reference_report, ROLE_READER, LOOKS},
+    {"reload", control_reload, ROLE_OPERATOR, NOTHING},
+    {"reopen", monitors_reopen, ROLE_OPERATOR, CHANGES},
+    {"repair", repair_transactions, ROLE_OPERATOR, CHANGES},
+    {"reports", maintenance_read_reports, ROLE_OPERATOR, LOOKS},
+    {"run_job", jobs_run, ROLE_OPERATOR, CHANGES},
+    {"send", monitors_send_message, ROLE_OPERATOR, CHANGES},
+    {"set_business_date", business_date_correct, ROLE_OPERATOR, CHANGES},
+    {"show", listing_show, ROLE_SUBMITTER, LOOKS},
+    {"snapshot", snapshots_begin, ROLE_READER, LOOKS},
+    {"start", control_start, ROLE_OPERATOR, NOTHING},
+    {"status", status_report, ROLE_SUBMITTER, NOTHING},
+    {"stop", control_stop, ROLE_OPERATOR, NOTHING},
+    {"stream", control_stream, ROLE_SUBMITTER, NOTHING},
+    {"trial", trial_prepare, ROLE_OWNER, LOOKS},
+    {"trial_follow_ons", trial_check_follow_ons, ROLE_OWNER, LOOKS},
+    {"trim_journal", purge_journal, ROLE_OPERATOR, CHANGES},
+    {"verify", maintenance_verify, ROLE_OPERATOR, CHANGES},
+    {"wait", waiting_for_range, ROLE_SUBMITTER, LOOKS},
+    {"yield", control_yield, ROLE_OPERATOR, NOTHING},
 };
 
 static const struct operation *find_operation(const char *name)
@@ -110,6 +118,24 @@ static bool is_plain(json_object *request, size_t size)
     return size <= LARGEST_INQUIRY && json_object_object_length(request) <= MOST_INQUIRY_MEMBERS;
 }
 
+/* False if the request is to wait, or is refused. */
+static bool admit(struct call *call, enum need need)
+{
+    const struct replication *replication = subsystem_of(call)->replication;
+    g_autofree char *obstacle = replication_obstacle(replication);
+    if (!obstacle || (need == LOOKS && replication_may_look(replication)))
+        return true;
+    call->is_unsynced = true;
+    if (need != NOTHING && replication_is_overdue(replication)) {
+        batch_abandon(call->connection);
+        call->connection->stream_broken = call->connection->is_stream;
+        call_refuse(
+            call, replication->news.role.role == SITE_PRIMARY ? TXNMON_UNAVAILABLE : TXNMON_REFUSED,
+            "%s", obstacle);
+    }
+    return need == NOTHING;
+}
+
 static enum request_progress serve_operation(struct call *call, struct reader *body)
 {
     static const char *const others[] = {
@@ -131,6 +157,8 @@ static enum request_progress serve_operation(struct call *call, struct reader *b
     } else if (connection_role(call->connection) < operation->role) {
         call_refuse(call, TXNMON_DENIED, "permission denied: that is for the site's owner%s",
                     others[operation->role]);
+    } else if (!admit(call, operation->need)) {
+        return call->refused ? REQUEST_DONE_YIELD : REQUEST_NOT_YET;
     } else {
         /* The operation must see all that is finished. */
         results_collect_all(dispatcher_of(call));
@@ -184,5 +212,9 @@ enum request_progress router_serve(struct connection *connection, const struct f
                     "the site's submit_group");
         return REQUEST_DONE;
     }
+    bool looks = frame->kind == FRAME_WAIT || frame->kind == FRAME_FOLLOW ||
+                 frame->kind == FRAME_FIND_TOKEN || frame->kind == FRAME_SNAPSHOT_PAGE;
+    if (frame->kind != FRAME_OPERATE && !admit(&call, looks ? LOOKS : CHANGES))
+        return call.refused ? REQUEST_DONE : REQUEST_NOT_YET;
     return functions[frame->kind](&call, &body);
 }

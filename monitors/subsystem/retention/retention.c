@@ -118,7 +118,8 @@ void retention_step(struct retention *retention)
     } else if (compaction_may_step(retention->site->store)) {
         site_commit(retention->site);
         store_sync_tables(retention->site->store);
-        if (!compaction_step(retention->site->store, retention->compaction))
+        if (!store_is_stalled(retention->site->store) &&
+            !compaction_step(retention->site->store, retention->compaction))
             g_clear_pointer(&retention->compaction, compaction_free);
         retention->site->now = clock_steady();
         site_turn_by(retention->site, 0);

@@ -29,9 +29,15 @@ static void release(struct call *call)
     buffer_release(&call->attached);
 }
 
+static struct buffer *output_of(const struct call *call)
+{
+    return call->is_unsynced ? connection_output_unsynced(call->connection)
+                             : connection_output(call->connection);
+}
+
 void call_send_reply(struct call *call)
 {
-    struct buffer *out = connection_output(call->connection);
+    struct buffer *out = output_of(call);
     size_t start = frame_begin(out, FRAME_REPLY, call->tag);
     writer_text(out, member_line(call->reply));
     frame_end(out, start);
@@ -145,7 +151,7 @@ bool call_refuse(struct call *call, enum txnmon_status status, const char *forma
     va_end(arguments);
     g_autofree char *valid = g_utf8_make_valid(message, -1);
 
-    struct buffer *out = connection_output(call->connection);
+    struct buffer *out = output_of(call);
     size_t start = frame_begin(out, FRAME_REFUSAL, call->tag);
     writer_number(out, status);
     writer_text(out, valid);

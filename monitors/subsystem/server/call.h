@@ -28,6 +28,7 @@ struct call {
     void *state;
     GDestroyNotify free_state;
 
+    bool is_unsynced; /* its reply promises nothing about the store, so no stall holds it */
     bool refused;
     GList link;
 };

@@ -47,6 +47,8 @@ struct buffer *connection_output(struct connection *connection)
 {
     connection->server->site->commit.is_owed = true;
     connection->server->owed += !connection->is_owed;
+    if (!connection->is_owed)
+        connection->owed_from = connection->channel.output.size;
     connection->is_owed = true;
     return connection_output_unsynced(connection);
 }
@@ -217,8 +219,15 @@ void connections_serve(struct server *server, frame_function *function)
 void connections_flush(struct server *server)
 {
     GPtrArray *with_output = server->with_output;
+    bool is_stalled = store_is_stalled(server->site->store);
+    guint held = 0;
     for (guint i = 0; i < with_output->len; i++) {
         struct connection *connection = with_output->pdata[i];
+        if (is_stalled && connection->is_owed) {
+            with_output->pdata[held++] = connection;
+            set_events(connection);
+            continue;
+        }
         bool was_behind = connection_is_behind(connection);
         server->owed -= connection->is_owed;
         connection->has_output = connection->is_owed = false;
@@ -231,7 +240,20 @@ void connections_flush(struct server *server)
             (was_behind && !connection_is_behind(connection)))
             site_turn_by(server->site, 0);
     }
-    g_ptr_array_set_size(with_output, 0);
+    g_ptr_array_set_size(with_output, (gint)held);
+}
+
+void connections_give_up(struct server *server, const char *message)
+{
+    for (guint i = 0; i < server->with_output->len; i++) {
+        struct connection *connection = server->with_output->pdata[i];
+        if (!connection->is_owed)
+            continue;
+        connection->channel.output.size = connection->owed_from;
+        connection->is_owed = false;
+        server->owed--;
+        connection_turn_away(connection, TXNMON_OUTCOME_UNKNOWN, message);
+    }
 }
 
 bool connections_make_room(struct server *server)

@@ -23,8 +23,9 @@ struct connection {
     GList link;
     bool has_input; /* it is on the list of those with frames to serve */
     bool has_output;
-    bool is_owed; /* some of that waits for the commit */
-    bool closing; /* it ends when its output has been tried */
+    bool is_owed;     /* some of that waits for the commit */
+    size_t owed_from; /* where that begins */
+    bool closing;     /* it ends when its output has been tried */
     size_t buffered;
 };
 
@@ -66,8 +67,12 @@ typedef enum request_progress frame_function(struct connection *connection,
 /* Passes each frame that has come in to `function`. */
 void connections_serve(struct server *server, frame_function *function);
 
-/* Sends the replies. Call it only when all that they reflect is on disk. */
+/* Sends the replies. Call it after a commit. While the site is stalled, it holds those that are
+ * owed. */
 void connections_flush(struct server *server);
+
+/* Ends each connection whose reply is held, and says that its outcome is unknown. */
+void connections_give_up(struct server *server, const char *message);
 
 /* How many connections there are, and how many have a reply that waits for the commit. */
 unsigned connections_count(const struct server *server);

@@ -1,6 +1,7 @@
 #include "monitors/subsystem/server/listener.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -82,7 +83,11 @@ static bool listen_anew(struct server *server)
 
 bool listener_open(struct server *server, GError **error)
 {
-    server->listener = -1;
+    if (server->listener >= 0) {
+        fcntl(server->listener, F_SETFD, FD_CLOEXEC);
+        loop_watch(server->site->loop, server->listener, listener_ready, server);
+        return true;
+    }
     if (listen_anew(server))
         return true;
     g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_FAILED, "cannot listen on %s/" SITE_SOCKET ": %s",

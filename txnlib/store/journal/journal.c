@@ -29,6 +29,7 @@ enum {
      */
     ZEROS_AHEAD = 512 * KIB,
     LARGE_COMMIT = 64 * KIB,
+    MOST_MIRRORED = 8 * MIB,
 };
 
 /* A block that is not written yet. */
@@ -61,6 +62,10 @@ struct journal {
     uint64_t last_entry;
     struct buffer subjects;
     struct buffer out;
+
+    struct journal_mirror mirror;
+    struct buffer mirrored; /* the frames of this commit. It is failed if they are too many */
+    bool is_unconfirmed;
 };
 
 static bool fail(const char *action, const char *path, GError **error)
@@ -116,6 +121,7 @@ static struct journal *release(struct journal *journal)
     }
     buffer_release(&journal->subjects);
     buffer_release(&journal->out);
+    buffer_release(&journal->mirrored);
     g_free(journal->folder);
     g_free(journal);
     return NULL;
@@ -307,7 +313,8 @@ void journal_close(struct journal *journal)
 {
     if (!journal)
         return;
-    if (journal->size >= SIZE_TO_SEAL_AT_CLOSE && disk_may_work(journal->disk)) {
+    if (journal->size >= SIZE_TO_SEAL_AT_CLOSE && !journal->written.unfinished &&
+        disk_may_work(journal->disk)) {
         begin_next_file(journal);
         ask_sealer(journal);
     }
@@ -349,6 +356,9 @@ static void write_out(struct journal *journal, bool may_add_zeros)
         write_zeros(journal);
     disk_write_or_panic(journal->disk, journal->file, out->data, out->size, (off_t)journal->size);
     journal->size += out->size;
+    journal->mirrored.failed |= journal->mirrored.size > MOST_MIRRORED;
+    if (journal->mirror.send && !journal->mirrored.failed)
+        buffer_append(&journal->mirrored, out->data, out->size);
     buffer_clear(out);
 }
 
@@ -374,8 +384,7 @@ static void frame_draft(struct journal *journal, struct draft *draft, struct jou
     buffer_clear(&draft->changes);
 }
 
-/* `end` has the site's numbers if the last of the drafts ends the commit, and is otherwise NULL. */
-static void write_drafts(struct journal *journal, const struct position *end)
+static void leave_full_file(struct journal *journal)
 {
     bool is_old = llabs(clock_wall() - journal->header.start.time) > DAY &&
                   journal->written.block > journal->header.start.block + 1;
@@ -384,6 +393,12 @@ static void write_drafts(struct journal *journal, const struct position *end)
             disk_sync_or_panic(journal->disk, journal->file);
         begin_next_file(journal);
     }
+}
+
+/* `end` has the site's numbers if the last of the drafts ends the commit, and is otherwise NULL. */
+static void write_drafts(struct journal *journal, const struct position *end)
+{
+    leave_full_file(journal);
     struct journal_block block = {.end = journal->written, .at = clock_wall()};
     for (unsigned i = 0; i < journal->held; i++) {
         block.end.block++;
@@ -460,18 +475,74 @@ void journal_skip_entries(struct journal *journal, uint64_t count)
     journal->last_entry += count;
 }
 
+bool journal_has_uncommitted(const struct journal *journal)
+{
+    return draft_size(journal) > 0 || journal->held > 0 || journal->written.unfinished > 0;
+}
+
+static void sync_to(struct journal *journal, const struct position *end)
+{
+    disk_sync_or_panic(journal->disk, journal->file);
+    journal->committed = *end;
+    watermark_raise(journal->watermark, scan_watermark_of(end));
+    if (journal->has_full_file && !journal->written.unfinished)
+        ask_sealer(journal);
+}
+
 bool journal_commit(struct journal *journal, uint64_t last_id, uint64_t last_load)
 {
-    if (draft_size(journal) == 0 && journal->held == 0 && journal->written.unfinished == 0)
+    if (!journal_has_uncommitted(journal))
         return false;
     end_draft(journal);
     write_drafts(journal, &(struct position){.last_id = last_id, .last_load = last_load});
-    disk_sync_or_panic(journal->disk, journal->file);
-    journal->committed = journal->written;
-    watermark_raise(journal->watermark, scan_watermark_of(&journal->committed));
-    if (journal->has_full_file)
-        ask_sealer(journal);
+    const struct journal_mirror *mirror = &journal->mirror;
+    if (mirror->send) {
+        struct buffer *frames = &journal->mirrored;
+        mirror->send(mirror->context, frames->failed ? (struct bytes){0} : buffer_bytes(frames),
+                     &journal->written);
+        buffer_clear(frames);
+    }
+    sync_to(journal, &journal->written);
+    if (mirror->send && !mirror->await(mirror->context))
+        journal->is_unconfirmed = true;
     return true;
+}
+
+void journal_set_mirror(struct journal *journal, const struct journal_mirror *mirror)
+{
+    journal->mirror = *mirror;
+    journal->mirrored.failed = journal->written.unfinished > 0;
+}
+
+bool journal_is_confirmed(const struct journal *journal)
+{
+    return !journal->is_unconfirmed;
+}
+
+void journal_confirm(struct journal *journal)
+{
+    journal->is_unconfirmed = false;
+}
+
+void journal_append(struct journal *journal, struct bytes frames)
+{
+    JOURNAL_INVARIANT(1, draft_size(journal) == 0 && journal->held == 0);
+    leave_full_file(journal);
+    struct position end = journal->committed;
+    for (struct reader in = reader_of(frames); in.left > 0;) {
+        uint64_t chain;
+        struct journal_block block;
+        bool is_read = block_read(journal_frame_take(&in, &chain), &journal->written, &block);
+        JOURNAL_INVARIANT(1, is_read && block.end.chain == chain);
+        journal->written = block.end;
+        end = block.end.unfinished ? end : block.end;
+    }
+    buffer_append(&journal->out, frames.data, frames.size);
+    write_out(journal, true);
+    journal->last_entry = end.entry;
+    begin_draft(journal, end.entry);
+    if (end.block > journal->committed.block)
+        sync_to(journal, &end);
 }
 
 bool journal_trim(struct journal *journal, const struct position *floor, GError **error)

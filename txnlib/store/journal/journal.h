@@ -61,6 +61,26 @@ void journal_skip_entries(struct journal *journal, uint64_t count);
 /* Blocks until all that was added is on disk, with one sync. False if there was nothing. */
 bool journal_commit(struct journal *journal, uint64_t last_id, uint64_t last_load);
 
+bool journal_has_uncommitted(const struct journal *journal);
+
+/* Another place that must have each commit too. It is given the commit while the sync runs. */
+struct journal_mirror {
+    /* `frames` are the commit's blocks; or nothing for a large one, which it must read itself. */
+    void (*send)(void *context, struct bytes frames, const struct position *end);
+    bool (*await)(void *context); /* whether it has this commit and all before it */
+    void *context;
+};
+
+void journal_set_mirror(struct journal *journal, const struct journal_mirror *mirror);
+
+/* False from a commit that the mirror did not confirm, until journal_confirm() says that it has. */
+bool journal_is_confirmed(const struct journal *journal);
+void journal_confirm(struct journal *journal);
+
+/* Adds the checked blocks of another's journal, and blocks until their whole commits are on disk.
+ */
+void journal_append(struct journal *journal, struct bytes frames);
+
 /*
  * Makes `floor`, the end of a commit, the start of the journal, and removes each file that lies
  * wholly before it. It works on a full disk. Nothing may be uncommitted.

@@ -34,6 +34,7 @@ struct recovery {
     bool is_lagging;      /* the tables have whole commits in their open transaction */
     int64_t caught_up_at; /* the time of the last that they committed */
     bool is_unsynced;
+    struct scan *following; /* see recovery_follow(); or NULL */
 };
 
 void recovery_open(struct store *store)
@@ -53,6 +54,7 @@ void recovery_open(struct store *store)
 
 void recovery_close(struct store *store)
 {
+    scan_free(store->recovery->following);
     journal_close(store->journal);
     buffer_release(&store->recovery->kept);
     g_free(store->recovery);
@@ -84,18 +86,21 @@ static void commit_tables(struct store *store, enum condition condition)
     recovery->caught_up_at = recovery->position.time;
 }
 
-static bool write_again(struct store *store, struct bytes writes)
+/* `is_new` is for writes that no journal has yet. */
+static bool write_again(struct store *store, struct bytes writes, bool is_new)
 {
     struct reader in = reader_of(writes);
     for (struct table_write write; table_write_read(&in, &write);) {
         if (write.table >= TABLE_COUNT)
             return false;
-        table_key_of_bytes(store, write.key);
         if (write.deletes)
-            table_delete(store, write.table);
+            engine_delete(store->engine, write.table, write.key);
         else
-            table_put(store, write.table, write.value);
+            engine_put(store->engine, write.table, write.key, write.value);
+        if (is_new)
+            journal_add_write(store->journal, &write);
     }
+    store->dirty |= is_new && writes.size > 0;
     return !in.failed;
 }
 
@@ -135,13 +140,18 @@ static void store_changes(struct store *store, struct merge *merge)
     merge->size = 0;
 }
 
-bool recovery_roll_forward(struct store *store, const char *folder, const struct position *end,
-                           progress_function *progress, GError **error)
+static struct scan *scan_from_position(struct store *store, const char *folder,
+                                       const struct position *end, GError **error)
+{
+    const struct block_filter filter = {.after_block = store->recovery->position.block};
+    return scan_new(folder, end, &filter, error);
+}
+
+static bool roll(struct store *store, struct scan *scan, const char *folder,
+                 const struct position *end, progress_function *progress, GError **error)
 {
     struct position *position = &store->recovery->position;
     const uint64_t first = position->block;
-    g_autoptr(Scan) scan =
-        scan_new(folder, end, &(struct block_filter){.after_block = first}, error);
     g_autoptr(GHashTable) changes =
         g_hash_table_new_full(change_hash_record, change_same_record, g_free, NULL);
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
@@ -151,7 +161,7 @@ bool recovery_roll_forward(struct store *store, const char *folder, const struct
         if ((step = scan_next(scan, &block, error)) != SCAN_FOUND)
             continue;
         if ((position->block > 0 && !position_equal(&block.start, position)) ||
-            !write_again(store, block.writes) || !merge_changes(&merge, &block)) {
+            !write_again(store, block.writes, false) || !merge_changes(&merge, &block)) {
             g_set_error(error, JOURNAL_ERROR, JOURNAL_DAMAGED,
                         "block %" G_GUINT64_FORMAT
                         " of the journal in %s does not go on from this store",
@@ -168,6 +178,41 @@ bool recovery_roll_forward(struct store *store, const char *folder, const struct
             progress("rolling forward", position->block - first, end->block - first);
     }
     return step == SCAN_ENDED;
+}
+
+bool recovery_roll_forward(struct store *store, const char *folder, const struct position *end,
+                           progress_function *progress, GError **error)
+{
+    g_autoptr(Scan) scan = scan_from_position(store, folder, end, error);
+    return roll(store, scan, folder, end, progress, error);
+}
+
+void recovery_follow(struct store *store)
+{
+    struct recovery *recovery = store->recovery;
+    const char *folder = journal_folder(store->journal);
+    const struct position *end = journal_end(store->journal);
+    if (end->block == recovery->position.block)
+        return;
+    g_autoptr(GError) error = NULL;
+    if (recovery->following)
+        scan_extend(recovery->following, end);
+    else
+        recovery->following = scan_from_position(store, folder, end, &error);
+    if (!roll(store, recovery->following, folder, end, NULL, &error))
+        store_panic(&store->panic, "%s", error->message);
+    if (!store->is_following)
+        g_clear_pointer(&recovery->following, scan_free);
+}
+
+void recovery_begin_following(struct store *store)
+{
+    store->is_following = true;
+    if (recovery_is_restored(store) &&
+        position_equal(&store->recovery->position, journal_end(store->journal))) {
+        store->recovery->position = *journal_end(store->journal);
+        commit_tables(store, CONDITION_OPEN);
+    }
 }
 
 void recovery_give_position(struct store *store, uint64_t last_id, uint64_t last_load, bool saves)
@@ -226,7 +271,7 @@ bool recovery_begin_timeline(struct store *store, const char *folder, bool follo
         return false;
     if (follows_loss)
         journal_skip_entries(store->journal, store_numbers_since(start->time));
-    if (!write_again(store, buffer_bytes(&recovery->kept)))
+    if (!write_again(store, buffer_bytes(&recovery->kept), true))
         table_panic_damaged(store, TABLE_VARIABLES);
     buffer_release(&recovery->kept);
     return true;
@@ -234,15 +279,9 @@ bool recovery_begin_timeline(struct store *store, const char *folder, bool follo
 
 bool recovery_open_journal(struct store *store, const char *folder, GError **error)
 {
-    struct recovery *recovery = store->recovery;
-    struct journal *journal =
-        journal_open(folder, engine_disk(store->engine), &recovery->position, error);
-    g_autoptr(GError) cause = NULL;
-    if (journal && journal_end(journal)->block > recovery->position.block &&
-        !recovery_roll_forward(store, folder, journal_end(journal), NULL, &cause))
-        store_panic(&store->panic, "%s", cause->message);
-    store->journal = journal;
-    return journal != NULL;
+    store->journal =
+        journal_open(folder, engine_disk(store->engine), &store->recovery->position, error);
+    return store->journal != NULL;
 }
 
 void recovery_keep_writes(struct store *store)
@@ -258,7 +297,8 @@ void recovery_commit(struct store *store, uint64_t last_id, uint64_t last_load)
         struct recovery *recovery = store->recovery;
         recovery->position = *journal_end(store->journal);
         recovery->is_lagging = true;
-        if (ABS(recovery->position.time - recovery->caught_up_at) >= LONGEST_LAG)
+        if (ABS(recovery->position.time - recovery->caught_up_at) >= LONGEST_LAG &&
+            journal_is_confirmed(store->journal))
             commit_tables(store, CONDITION_OPEN);
         return;
     }
@@ -270,7 +310,9 @@ void recovery_commit(struct store *store, uint64_t last_id, uint64_t last_load)
 
 void recovery_sync(struct store *store, bool closes)
 {
-    if (store->journal && !store->dirty && (closes || store->recovery->is_lagging))
+    bool may_commit = store->journal && !store->dirty && journal_is_confirmed(store->journal) &&
+                      store->recovery->position.block == journal_end(store->journal)->block;
+    if (may_commit && (closes || store->recovery->is_lagging))
         commit_tables(store, closes ? CONDITION_CLOSED : CONDITION_OPEN);
     if (store->recovery->is_unsynced)
         engine_sync(store->engine);

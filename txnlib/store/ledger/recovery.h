@@ -34,10 +34,16 @@ void recovery_give_position(struct store *store, uint64_t last_id, uint64_t last
 bool recovery_is_restored(const struct store *store);
 bool recovery_has_kept_writes(const struct store *store);
 
-/* Each gives the store its journal. The first brings the store up to it. */
+/* Each gives the store its journal. After the first, the store may be behind it. */
 bool recovery_open_journal(struct store *store, const char *folder, GError **error);
 bool recovery_begin_timeline(struct store *store, const char *folder, bool follows_loss,
                              GError **error);
+
+/* Rolls the tables forward to the end of the store's own journal. A failure panics. */
+void recovery_follow(struct store *store);
+
+/* From now on that is all that changes the tables. */
+void recovery_begin_following(struct store *store);
 
 /* The folder that has the store's history, as the setting spelled it; or NULL. The caller frees it.
  */

@@ -149,6 +149,10 @@ void store_discard(struct store *store)
 
 static void commit(struct store *store)
 {
+    if (store->is_following) {
+        store->dirty = totals_of(store)->unsaved = false;
+        return;
+    }
     rows_flush(store);
     backlog_flush(store);
     states_flush(store);
@@ -162,7 +166,8 @@ static void commit(struct store *store)
     totals_of(store)->durable_seq = totals_of(store)->last_seq;
 }
 
-struct store *store_complete(struct store *store, bool replaces_lost, GError **error)
+/* Returns when the totals were saved. */
+static int64_t open_tables(struct store *store)
 {
     int64_t saved_at = variables_open(store);
     states_open(store);
@@ -183,10 +188,42 @@ struct store *store_complete(struct store *store, bool replaces_lost, GError **e
     uint64_t last_id = MAX(backlog_last_id(store), totals->last_id);
     totals->accepted += last_id - totals->last_id;
     totals->last_id = last_id;
-    if (replaces_lost)
-        store_replace_lost(store, saved_at);
+    totals->durable_id = last_id;
+    totals->durable_seq = totals->last_seq;
+    return saved_at;
+}
+
+static void read_restore(struct store *store)
+{
+    struct store_totals *totals = totals_of(store);
     totals->restored_id = (uint64_t)store_number(store, RESTORED_ID_VARIABLE);
     totals->restored_at = store_number(store, RESTORED_AT_VARIABLE);
+}
+
+struct store *store_complete_following(struct store *store)
+{
+    recovery_begin_following(store);
+    open_tables(store);
+    read_restore(store);
+    return store;
+}
+
+bool store_is_following(const struct store *store)
+{
+    return store->is_following;
+}
+
+bool store_is_stalled(const struct store *store)
+{
+    return store->journal && !journal_is_confirmed(store->journal);
+}
+
+struct store *store_complete(struct store *store, bool replaces_lost, GError **error)
+{
+    int64_t saved_at = open_tables(store);
+    if (replaces_lost)
+        store_replace_lost(store, saved_at);
+    read_restore(store);
     give_id(store);
     commit(store);
     recovery_sync(store, false);
@@ -208,12 +245,21 @@ struct store *store_open_site(const char *folder, const char *journal, store_pan
                        error);
 }
 
-struct store *store_start(struct journal_start *start, store_panic_function *panic, void *context,
-                          GError **error)
+struct store *store_start_behind(struct journal_start *start, store_panic_function *panic,
+                                 void *context, GError **error)
 {
     struct store *store = store_prepare(start->store, false, panic, context, error);
     if (store && !journal_start_take(start, store, error))
         g_clear_pointer(&store, store_discard);
+    return store;
+}
+
+struct store *store_start(struct journal_start *start, store_panic_function *panic, void *context,
+                          GError **error)
+{
+    struct store *store = store_start_behind(start, panic, context, error);
+    if (store)
+        recovery_follow(store);
     return store ? store_complete(store, start->follows_loss, error) : NULL;
 }
 

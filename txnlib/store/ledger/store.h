@@ -38,6 +38,17 @@ struct store *store_prepare(const char *folder, bool is_copy, store_panic_functi
                             void *context, GError **error);
 struct store *store_complete(struct store *store, bool replaces_lost, GError **error);
 
+/* As store_prepare(), and it has its journal. recovery_follow() brings it up to that. */
+struct store *store_start_behind(struct journal_start *start, store_panic_function *panic,
+                                 void *context, GError **error);
+
+/* Completes one that only follows its journal. Whatever is written to it is dropped. */
+struct store *store_complete_following(struct store *store);
+bool store_is_following(const struct store *store);
+
+/* Whether the journal's mirror may lack a commit. Nothing may leave the process until it has it. */
+bool store_is_stalled(const struct store *store);
+
 /* Frees one that is only prepared. */
 void store_discard(struct store *store);
 

@@ -91,7 +91,7 @@ static void add_to_journal(struct store *store, const struct table_write *write)
 
 void table_tell_subject(struct store *store, uint64_t kind, uint64_t first, uint64_t last)
 {
-    if (store->journal)
+    if (store->journal && !store->is_following)
         journal_add_subject(store->journal, (struct subject){kind, first, last});
 }
 
@@ -99,12 +99,16 @@ void table_put(struct store *store, enum table table, struct bytes value)
 {
     if (store->value.failed)
         table_panic_no_memory(store);
+    if (store->is_following)
+        return;
     engine_put(store->engine, table, whole_key(store), value);
     add_to_journal(store, &(struct table_write){table, whole_key(store), .value = value});
 }
 
 void table_delete(struct store *store, enum table table)
 {
+    if (store->is_following)
+        return;
     engine_delete(store->engine, table, whole_key(store));
     add_to_journal(store, &(struct table_write){table, whole_key(store), .deletes = true});
 }

@@ -19,6 +19,7 @@ struct store {
     struct buffer value; /* scratch for a value that is read or written, then done with */
     uint64_t bytes_read;
     bool dirty;             /* it has changed since the last commit */
+    bool is_following;      /* see store_complete_following() */
     bool journal_was_short; /* its own disk was the last to be found short of room */
     void *memory[TABLE_COUNT];
     GArray *losses;                      /* see txnlib/store/ledger/reruns.h */

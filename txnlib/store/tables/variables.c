@@ -87,7 +87,7 @@ bool store_change_variable(struct store *store, const char *name, const char *te
     g_autofree char *before = store_variable(store, name);
     if (g_strcmp0(before, text) == 0)
         return false;
-    if (store->journal)
+    if (store->journal && !store->is_following)
         journal_add_change(store->journal, AUTHOR_SUBSYSTEM(CHANGE_VARIABLE), "", name, before,
                            text);
     store_set_variable(store, name, text);

@@ -1,0 +1,53 @@
+#include "monitors/subsystem/lifecycle/restart.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "monitors/subsystem/server/listener.h"
+#include "txnlib/model/failure.h"
+#include "txnlib/system/installation.h"
+
+void restart_after_leaving(struct subsystem *subsystem)
+{
+    subsystem->restarts = true;
+    subsystem->restarts_on_demand = subsystem->site->mode == MODE_ON_DEMAND;
+    subsystem->site->mode = MODE_LEAVING;
+}
+
+void restart_now(const struct subsystem *subsystem)
+{
+    const struct site *site = subsystem->site;
+    g_autofree char *program = installation_path(BINDIR, "txnmond");
+    g_autofree char *lock = g_strdup_printf("--lock=%d", site->lock.file);
+    g_autofree char *listener = g_strdup_printf("--listener=%d", subsystem->server->listener);
+    const char *words[] = {program, "--site", site->path, lock, listener, NULL, NULL};
+    if (subsystem->restarts_on_demand)
+        words[5] = "--on-demand";
+    else if (subsystem->start_monitors == START_NONE)
+        words[5] = "--no-autostart";
+
+    close_range(STDERR_FILENO + 1, UINT_MAX, CLOSE_RANGE_CLOEXEC);
+    fcntl(site->lock.file, F_SETFD, 0);
+    fcntl(subsystem->server->listener, F_SETFD, 0);
+    setrlimit(RLIMIT_NOFILE, &site->children.files);
+    execve(program, (char **)words, site->children.environment);
+    _exit(FAILURE_UNREACHABLE);
+}
+
+void restart_abort(struct subsystem *subsystem, const char *cause)
+{
+    struct site *site = subsystem->site;
+    bool stops = site->mode >= MODE_STOPPING && !subsystem->restarts;
+    site_lock_end_leftovers(&site->lock);
+    log_at_once(site->log, "ending all its work at once: %s", cause);
+    store_sync_tables(site->store);
+    if (subsystem->server->site)
+        connections_warn_all(subsystem->server, cause);
+    if (stops) {
+        listener_close(subsystem->server);
+        _exit(EXIT_SUCCESS);
+    }
+    if (!subsystem->restarts)
+        restart_after_leaving(subsystem);
+    restart_now(subsystem);
+}

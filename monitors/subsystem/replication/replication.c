@@ -1,0 +1,416 @@
+#include "monitors/subsystem/replication/replication.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "monitors/subsystem/dispatch/attempt_file.h"
+#include "refdata/settings/secrets.h"
+#include "txnlib/store/ledger/recovery.h"
+#include "txnlib/system/site.h"
+
+/* A database that restarts within this refuses no client. */
+#define PATIENCE (3 * SECOND)
+#define LAST_MOMENT (100 * MILLISECOND)
+#define LONGEST_CATCH_UP (250 * MILLISECOND)
+
+#define VOUCHING_PREFIX "alone/"
+
+bool replication_check(const struct site *site, const char *vouching, GError **error)
+{
+    const char *name = site->refdata->replication.name;
+    struct role_file role;
+    if (!role_read(&role, error))
+        return false;
+    if (name && (!role.exists || !g_str_equal(role.name, name)) && (role.is_alone || vouching)) {
+        struct role_file renamed = role_new(role.role, name);
+        renamed.follows_loss = role.follows_loss;
+        role_vouch(&renamed, vouching ? vouching : role.vouching);
+        return role_write(&renamed, error);
+    }
+    if (vouching && role.exists) {
+        role_vouch(&role, vouching);
+        return role_write(&role, error);
+    }
+    if (!role.exists || role.is_alone || g_strcmp0(role.name, name) == 0)
+        return true;
+    g_set_error(error, REPLICATION_ERROR, REPLICATION_REFUSED,
+                "this site is a %s of \"%s\", and \"replication\" in " SITE_REFDATA
+                " no longer says so. Put that back or, if no other site can take over, vouch for "
+                "that with \"txnmon takeover --alone --reason TEXT\"",
+                role.role == SITE_STANDBY ? "standby" : "primary", role.name);
+    return false;
+}
+
+/* A copy of the site's folder has another id, and so never passes for the holder. */
+static struct participant describe_self(const struct site *site, const struct role_file *role)
+{
+    struct participant self;
+    struct stat folder = {0};
+    stat(".", &folder);
+    g_autofree char *place = attempt_file_place(site);
+    g_autofree char *name = g_strdup_printf("%.64s:%.200s", g_get_host_name(), site->path);
+    g_autofree char *valid = g_utf8_make_valid(name, -1);
+    g_snprintf(self.id, sizeof self.id, "%.64s-%jx", role->token, (uintmax_t)folder.st_ino);
+    g_strlcpy(self.place, place ? place : valid, sizeof self.place);
+    g_strlcpy(self.name, valid, sizeof self.name);
+    return self;
+}
+
+static char *hide_secrets(const struct site *site, const char *message)
+{
+    g_auto(GStrv) secrets = NULL;
+    secrets_find(&secrets, site->refdata->replication.database);
+    g_autofree char *valid = g_utf8_make_valid(message, -1);
+    GString *text = g_string_new(valid);
+    secrets_hide(secrets, text);
+    return g_string_free(text, FALSE);
+}
+
+static void read_news(struct replication *replication, int64_t patience)
+{
+    struct log *log = replication->site->log;
+    struct replicator_news *news = &replication->news;
+    const struct role_file before = news->role;
+    replicator_read_news(replication->replicator, news, patience);
+
+    char *cause = news->fault ? hide_secrets(replication->site, news->fault->message) : NULL;
+    if (cause && g_strcmp0(cause, replication->cause) != 0)
+        log_at_once(log, "%s", cause);
+    if (!cause && replication->cause && news->link != LINK_BROKEN)
+        log_at_once(log, "the database answers again");
+    g_free(replication->cause);
+    replication->cause = cause;
+    if (news->remark)
+        log_at_once(log, "%s", news->remark);
+    if (news->role.role == SITE_DEPOSED && before.role != SITE_DEPOSED)
+        log_at_once(log, "deposed: %s has taken over", news->role.holder.name);
+    if (news->role.role == SITE_PRIMARY && before.role == SITE_STANDBY)
+        log_at_once(log, "took over from %s", before.holder.name);
+    if (before.is_alone && !news->role.is_alone)
+        log_at_once(log, "the database has all the work again, so the site is no longer alone");
+}
+
+static void note_news(void *context, uint32_t events)
+{
+    (void)events;
+    read_news(context, 0);
+}
+
+static void take_settings(struct replication *replication)
+{
+    const struct replication_settings *settings = &replication->site->refdata->replication;
+    replication->orders.address = settings->database;
+    replication->orders.takeover_after = settings->takeover_after;
+}
+
+void replication_order(struct replication *replication)
+{
+    if (!replication)
+        return;
+    take_settings(replication);
+    replicator_order(replication->replicator, &replication->orders);
+}
+
+void replication_want_start(struct replication *replication, bool wants)
+{
+    if (!replication)
+        return;
+    replication->orders.is_started = wants;
+    replication_order(replication);
+    read_news(replication, 0);
+}
+
+static bool is_in_step(const struct replication *replication)
+{
+    return replicator_is_in_step(replication->replicator);
+}
+
+/* Whether the store may lead, which it can only begin to do as it is opened. */
+static bool await_lead(struct replication *replication)
+{
+    const struct replicator_news *news = &replication->news;
+    if (news->role.role != SITE_PRIMARY)
+        return false;
+    while (news->link == LINK_JOINING)
+        read_news(replication, SECOND);
+    return is_in_step(replication);
+}
+
+static bool follow(struct replication *replication, bool follows_loss, GError **error)
+{
+    struct site *site = replication->site;
+    if (follows_loss) {
+        g_autofree char *obstacle = replication_obstacle(replication);
+        g_set_error(error, REPLICATION_ERROR, REPLICATION_REFUSED,
+                    "this store was restored, or may lack work, and cannot go on yet: %s",
+                    obstacle);
+        return false;
+    }
+    /* A standby's journal has only what it pulled. */
+    if (replication->news.role.role == SITE_STANDBY)
+        recovery_follow(site->store);
+    site->store = store_complete_following(site->store);
+    return true;
+}
+
+static bool lead(struct replication *replication, bool follows_loss, GError **error)
+{
+    struct site *site = replication->site;
+    const struct journal_mirror mirror = replicator_mirror(replication->replicator);
+    recovery_follow(site->store);
+    journal_set_mirror(store_journal(site->store), &mirror);
+    site->store = store_complete(site->store, follows_loss, error);
+    return site->store != NULL;
+}
+
+/* The vouching is stored before any work is, and so is what a standby may have missed. */
+static bool open_alone(struct site *site, struct role_file *role, bool follows_loss, GError **error)
+{
+    recovery_follow(site->store);
+    site->store = store_complete(site->store, follows_loss || role->follows_loss, error);
+    if (!site->store)
+        return false;
+    if (*role->vouching) {
+        g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+        g_autofree char *name = g_date_time_format(now, VOUCHING_PREFIX "%FT%T.%fZ");
+        store_change_variable(site->store, name, role->vouching);
+        store_commit(site->store);
+        log_at_once(site->log, "going on alone, without the database: %s", role->vouching);
+    }
+    role->follows_loss = false;
+    *role->vouching = '\0';
+    return role_write(role, error);
+}
+
+static struct replication *new_replication(struct site *site, const struct role_file *role,
+                                           bool is_started, bool may_pull)
+{
+    struct replication *replication = g_new(struct replication, 1);
+    *replication = (struct replication){
+        site,
+        .orders = {.about = g_strdup("{}"), .is_started = is_started},
+        .news = {.role = *role, .is_alone = role->is_alone},
+        .opened_at = clock_steady(),
+    };
+    take_settings(replication);
+    replication->replicator = replicator_new(&(struct replicator_start){
+        *role, describe_self(site, role), replication->orders, store_journal(site->store),
+        site->lease, recovery_position(site->store)->block, may_pull});
+    replication->news_event =
+        fcntl(replicator_descriptor(replication->replicator), F_DUPFD_CLOEXEC, 0);
+    loop_watch(site->loop, replication->news_event, note_news, replication);
+    return replication;
+}
+
+bool replication_open(struct site *site, bool follows_loss, bool is_started,
+                      struct replication **replication, GError **error)
+{
+    const char *name = site->refdata->replication.name;
+    struct role_file role;
+    if (!role_read(&role, error) ||
+        (role.is_alone && !open_alone(site, &role, follows_loss, error)))
+        return false;
+    if (!name)
+        return unlink(SITE_ROLE) == 0 && disk_sync_folder(".", error);
+    if (!role.exists)
+        role = role_new(SITE_PRIMARY, name);
+    site->lease = lease_create();
+    if (!site->lease) {
+        g_set_error(error, REPLICATION_ERROR, REPLICATION_UNREACHABLE,
+                    "cannot make " SITE_LEASE ": %s", g_strerror(errno));
+        return false;
+    }
+    if (role.is_alone)
+        lease_renew(site->lease, LEASE_ENDLESS);
+    bool leaves_history = follows_loss || journal_has_uncommitted(store_journal(site->store));
+    *replication = new_replication(site, &role, is_started, !leaves_history && !role.is_alone);
+    if (role.is_alone) {
+        const struct journal_mirror mirror = replicator_mirror((*replication)->replicator);
+        journal_set_mirror(store_journal(site->store), &mirror);
+        return true;
+    }
+    return await_lead(*replication) ? lead(*replication, follows_loss, error)
+                                    : follow(*replication, leaves_history, error);
+}
+
+void replication_close(struct replication *replication)
+{
+    if (!replication)
+        return;
+    struct site *site = replication->site;
+    loop_close(site->loop, &replication->news_event);
+    replicator_end(replication->replicator);
+    g_clear_pointer(&site->lease, lease_close);
+    replicator_news_clear(&replication->news);
+    g_free((char *)replication->orders.about);
+    g_free(replication->cause);
+    g_free(replication);
+}
+
+bool replication_may_run(const struct replication *replication)
+{
+    return !replication || (!store_is_following(replication->site->store) &&
+                            lease_end(replication->site->lease) > 0);
+}
+
+bool replication_has_verdict(const struct replication *replication)
+{
+    if (replication_may_run(replication) || replication->news.link == LINK_BROKEN)
+        return true;
+    return replication->news.link == LINK_FOLLOWING && replication->news.role.role == SITE_STANDBY;
+}
+
+static bool is_refused(const struct replication *replication)
+{
+    const struct replicator_news *news = &replication->news;
+    return news->role.role == SITE_DEPOSED ||
+           (!news->is_alone &&
+            g_error_matches(news->fault, REPLICATION_ERROR, REPLICATION_REFUSED));
+}
+
+char *replication_refuse_start(const struct replication *replication)
+{
+    if (!replication || !is_refused(replication))
+        return NULL;
+    return replication->news.role.role == SITE_DEPOSED ? replication_obstacle(replication)
+                                                       : g_strdup(replication->cause);
+}
+
+char *replication_obstacle(const struct replication *replication)
+{
+    if (!replication)
+        return NULL;
+    const struct role_file *role = &replication->news.role;
+    if (role->role == SITE_STANDBY)
+        return g_strdup_printf(
+            "this site is a standby, and only looks. The primary of \"%s\" is %s", role->name,
+            role->holder.name);
+    if (role->role == SITE_DEPOSED)
+        return g_strdup_printf("this site is deposed: %s has taken over \"%s\". \"txnmon start "
+                               "--standby\" makes this one its standby",
+                               role->holder.name, role->name);
+    if (!store_is_following(replication->site->store) && is_in_step(replication))
+        return NULL;
+    if (replication->cause)
+        return g_strdup(replication->cause);
+    return g_strdup(replication->news.link == LINK_FOLLOWING
+                        ? "the site is catching up with its database, or waits for its last lease "
+                          "there to run out"
+                        : "the database has not confirmed the last commit");
+}
+
+bool replication_may_look(const struct replication *replication)
+{
+    if (!replication || replication->news.role.role == SITE_STANDBY)
+        return true;
+    struct store *store = replication->site->store;
+    return !store_is_stalled(store) &&
+           recovery_position(store)->block == journal_end(store_journal(store))->block;
+}
+
+static int64_t overdue_at(const struct replication *replication)
+{
+    bool is_hopeless = is_refused(replication) || replication->news.role.role != SITE_PRIMARY ||
+                       (replication->cause && store_is_following(replication->site->store));
+    if (is_hopeless)
+        return 0;
+    /* Whoever waits is refused before the lease runs out, which would leave them in doubt. */
+    int64_t end = lease_end(replication->site->lease);
+    int64_t latest = end > 0 && end != LEASE_ENDLESS
+                         ? clock_steady() + end - lease_clock() - LAST_MOMENT
+                         : INT64_MAX;
+    return MIN(MAX(replication->lost_step_at, replication->news.advanced_at) + PATIENCE, latest);
+}
+
+bool replication_is_overdue(const struct replication *replication)
+{
+    return replication && replication->lost_step_at && clock_steady() >= overdue_at(replication);
+}
+
+static void apply_frames(struct replication *replication)
+{
+    struct store *store = replication->site->store;
+    g_autoptr(GBytes) frames =
+        store_may_work(store) ? replicator_take_frames(replication->replicator) : NULL;
+    if (!frames)
+        return;
+    struct bytes bytes;
+    bytes.data = g_bytes_get_data(frames, &bytes.size);
+    journal_append(store_journal(store), bytes);
+    recovery_follow(store);
+    replication->has_advanced = true;
+    replication->site->now = clock_steady();
+}
+
+void replication_catch_up(struct replication *replication)
+{
+    if (!replication || replication->news.role.role != SITE_STANDBY)
+        return;
+    const struct replicator_news *news = &replication->news;
+    int64_t asked_at = clock_steady();
+    replication_order(replication);
+    for (int64_t left = LONGEST_CATCH_UP; left > 0 && news->caught_up_at < asked_at &&
+                                          news->link != LINK_BROKEN && news->link != LINK_HOLDING;
+         left = asked_at + LONGEST_CATCH_UP - clock_steady()) {
+        read_news(replication, left);
+        apply_frames(replication);
+    }
+}
+
+static bool confirm(struct replication *replication)
+{
+    bool may_commit = is_in_step(replication);
+    if (may_commit)
+        journal_confirm(store_journal(replication->site->store));
+    if (!may_commit && !replication->lost_step_at)
+        replication->lost_step_at = clock_steady();
+    return may_commit;
+}
+
+bool replication_settle(struct replication *replication)
+{
+    while (replication && store_is_stalled(replication->site->store) && !confirm(replication)) {
+        if (replication_is_overdue(replication))
+            return false;
+        read_news(replication, overdue_at(replication) - clock_steady());
+    }
+    return true;
+}
+
+static enum replication_step step_following(struct replication *replication)
+{
+    replication->lost_step_at = replication->opened_at;
+    apply_frames(replication);
+    return replication->site->mode <= MODE_STARTED && is_in_step(replication) ? REPLICATION_RESTARTS
+                                                                              : REPLICATION_RESTS;
+}
+
+static enum replication_step step_leading(struct replication *replication)
+{
+    struct site *site = replication->site;
+    int64_t end = lease_end(site->lease);
+    if (end == LEASE_LOST || replication->news.role.role == SITE_DEPOSED ||
+        (end == LEASE_NOT_BEGUN && site->mode == MODE_STARTED))
+        return REPLICATION_ABORTS;
+    if (end != LEASE_NOT_BEGUN && end != LEASE_ENDLESS)
+        site_turn_by(site, site->now + end - lease_clock());
+    bool was_held = replication->lost_step_at || store_is_stalled(site->store);
+    if (!confirm(replication))
+        return REPLICATION_RESTS;
+    replication->lost_step_at = 0;
+    return was_held ? REPLICATION_RESUMES : REPLICATION_WORKS;
+}
+
+enum replication_step replication_step(struct replication *replication)
+{
+    if (!replication)
+        return REPLICATION_WORKS;
+    enum replication_step step = store_is_following(replication->site->store)
+                                     ? step_following(replication)
+                                     : step_leading(replication);
+    if (step == REPLICATION_RESTS)
+        site_reached(replication->site, overdue_at(replication));
+    return step;
+}

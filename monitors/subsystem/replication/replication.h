@@ -1,0 +1,84 @@
+/*
+ * The subsystem's side of replication. Its store either *leads* or *follows* for as long as the
+ * process lasts, and every change of that is a restart in place.
+ *
+ * Invariant 1: The tables commit nothing that the database lacks. Only the journal may have more.
+ * Invariant 2: While it has, the site is *stalled*: the commit's invariants hold all that would
+ *              leave the process.
+ * Invariant 3: Handlers, jobs and services run only under a lease.
+ *
+ * An operator's vouching sets all three aside. Every function takes NULL, for a site without it.
+ */
+#pragma once
+
+#include "monitors/replication/replicator.h"
+#include "monitors/subsystem/base/site.h"
+
+struct replication {
+    struct site *site;
+    struct replicator *replicator;
+    int news_event;                  /* a copy of its descriptor, for the loop */
+    struct replicator_orders orders; /* it borrows their texts, but for `about` */
+    struct replicator_news news;
+    bool has_advanced;    /* the following store, since whoever reads this last cleared it */
+    int64_t opened_at;    /* by clock_steady(), as is the next */
+    int64_t lost_step_at; /* 0 while it may commit */
+    char *cause;          /* the last fault, with its passwords hidden; or NULL */
+};
+
+/*
+ * Before the store is opened: refuses reference data that has lost or renamed the setting, unless
+ * an operator has vouched. `vouching` is NULL, or says who does so now and why.
+ */
+bool replication_check(const struct site *site, const char *vouching, GError **error);
+
+/*
+ * Completes the site's store, which store_start_behind() has made. It is for a site that has the
+ * setting or the file SITE_ROLE, and gives NULL to one that has given the setting up.
+ */
+bool replication_open(struct site *site, bool follows_loss, bool is_started,
+                      struct replication **replication, GError **error);
+
+/* For when the store is closed, and no handler is left. */
+void replication_close(struct replication *replication);
+
+/* Tells the thread of changed reference data or `orders`. */
+void replication_order(struct replication *replication);
+
+/* For a start of one that runs on demand, and for giving that up. */
+void replication_want_start(struct replication *replication, bool wants);
+
+/* Whether it is known how that start stands. */
+bool replication_has_verdict(const struct replication *replication);
+
+/* Why a start is refused, or NULL. The caller frees it. */
+char *replication_refuse_start(const struct replication *replication);
+
+/* Whether it leads, and has its lease. */
+bool replication_may_run(const struct replication *replication);
+
+enum replication_step {
+    REPLICATION_WORKS,
+    REPLICATION_RESUMES, /* it works again, so what was held is to be sent */
+    REPLICATION_RESTS,   /* it follows, or is out of step: its features are to change nothing */
+    REPLICATION_RESTARTS,
+    REPLICATION_ABORTS, /* the same at once, as if it were killed */
+};
+
+/* Once in every turn. */
+enum replication_step replication_step(struct replication *replication);
+
+/* Blocks for a moment, so that a standby has what the primary has acknowledged by now. */
+void replication_catch_up(struct replication *replication);
+
+/* Blocks while it is stalled. False if that lasts too long. */
+bool replication_settle(struct replication *replication);
+
+/* Whether it has been out of step for so long that nobody is to wait any more. */
+bool replication_is_overdue(const struct replication *replication);
+
+/* Why it cannot change anything now, as a sentence for a user; or NULL. The caller frees it. */
+char *replication_obstacle(const struct replication *replication);
+
+/* Whether its store shows all that it acknowledged, and nothing else. */
+bool replication_may_look(const struct replication *replication);
