@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from support.pair import Pair
+from support.postgres import Postgres
 from support.rig import HANDLER_KINDS, MONITOR_KINDS, Rig
 from support.site import Site
 from support.stage import Stage
@@ -52,6 +54,43 @@ def make_site(stage):
 @pytest.fixture
 def site(make_site):
     return make_site()
+
+
+@pytest.fixture(scope="session")
+def shared_postgres():
+    """A test that stops it starts it again."""
+    server = Postgres()
+    try:
+        server.start()
+        yield server
+    finally:
+        server.close()
+
+
+@pytest.fixture
+def make_pair(shared_postgres, make_site):
+    """Makes pairs, each with a new database and not yet started. `prepare` sets up each site."""
+    pairs = []
+
+    def make(prepare=Site.sample, takeover_after=0):
+        sites = make_site("first"), make_site("second")
+        pairs.append(Pair(*sites, shared_postgres.create_database(), takeover_after))
+        for site in sites:
+            prepare(site)
+            pairs[-1].replicate(site)
+        return pairs[-1]
+
+    yield make
+    for pair in pairs:
+        pair.close()
+
+
+@pytest.fixture
+def pair(make_pair):
+    """The sample as a running primary, and a standby that takes over only when it is told to."""
+    pair = make_pair()
+    pair.start()
+    return pair
 
 
 @pytest.fixture
