@@ -75,8 +75,9 @@ bool exchange_pull(struct replicator *replicator, bool *is_all, GError **error)
         return false;
     }
     *is_all = position_equal(&end, &replicator->stream.last);
+    EXCHANGE_LOCK(replicator);
+    replicator->news.is_behind = !*is_all;
     if (frames.size > 0) {
-        EXCHANGE_LOCK(replicator);
         replicator->frames =
             g_bytes_new_with_free_func(frames.data, frames.size, free, frames.data);
         replicator->end = end;

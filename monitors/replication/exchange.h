@@ -30,6 +30,7 @@ struct replicator_news {
     struct role_file role;
     bool is_alone;        /* commits do not wait for the database */
     int64_t caught_up_at; /* all that the database had then has been pulled; or 0 */
+    bool is_behind;       /* its last look found more than that */
     int64_t advanced_at;  /* when the database last stored an entry that the thread sent */
     bool has_successor;   /* a standby asks this primary to hand over */
     char *primary_about;  /* or NULL */

@@ -183,6 +183,8 @@ static bool keep_house(struct holder *holder, GError **error)
         if (!standbys)
             return false;
         EXCHANGE_LOCK(replicator);
+        if (g_strcmp0(standbys, replicator->news.standbys) != 0)
+            exchange_announce(replicator);
         g_free(replicator->news.standbys);
         replicator->news.standbys = standbys;
     }

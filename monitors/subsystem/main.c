@@ -171,7 +171,8 @@ static void open_features(struct subsystem *all)
                                            all->services,
                                            .end_of_day = all->end_of_day,
                                            .file_changes = all->file_changes,
-                                           .journal_keeper = all->journal_keeper};
+                                           .journal_keeper = all->journal_keeper,
+                                           .replication = all->replication};
     all->sources = g_memdup2(&sources, sizeof sources);
     all->alerts = alerts_open(all->sources);
     all->metrics_file = metrics_file_open(all->sources);

@@ -15,8 +15,6 @@
 #define LAST_MOMENT (100 * MILLISECOND)
 #define LONGEST_CATCH_UP (250 * MILLISECOND)
 
-#define VOUCHING_PREFIX "alone/"
-
 bool replication_check(const struct site *site, const char *vouching, GError **error)
 {
     const char *name = site->refdata->replication.name;
@@ -332,8 +330,10 @@ bool replication_is_overdue(const struct replication *replication)
 static void apply_frames(struct replication *replication)
 {
     struct store *store = replication->site->store;
-    g_autoptr(GBytes) frames =
-        store_may_work(store) ? replicator_take_frames(replication->replicator) : NULL;
+    if (!store_may_work(store))
+        return;
+    g_autoptr(GBytes) frames = replicator_take_frames(replication->replicator);
+    replication->applied_at = replication->news.caught_up_at;
     if (!frames)
         return;
     struct bytes bytes;

@@ -14,6 +14,9 @@
 #include "monitors/replication/replicator.h"
 #include "monitors/subsystem/base/site.h"
 
+/* Of the variables that record who went on alone, and why. The time follows it. */
+#define VOUCHING_PREFIX "alone/"
+
 struct replication {
     struct site *site;
     struct replicator *replicator;
@@ -21,7 +24,8 @@ struct replication {
     struct replicator_orders orders; /* it borrows their texts, but for `about` */
     struct replicator_news news;
     bool has_advanced;    /* the following store, since whoever reads this last cleared it */
-    int64_t opened_at;    /* by clock_steady(), as is the next */
+    int64_t opened_at;    /* by clock_steady(), as are the next two */
+    int64_t applied_at;   /* the following store has all that the database had then; or 0 */
     int64_t lost_step_at; /* 0 while it may commit */
     char *cause;          /* the last fault, with its passwords hidden; or NULL */
 };

@@ -9,6 +9,7 @@
 #include "monitors/subsystem/explain/lock_reason.h"
 #include "monitors/subsystem/explain/queue_counts.h"
 #include "monitors/subsystem/jobs/report.h"
+#include "monitors/subsystem/replication/report.h"
 
 /* Shorter waits for a record are part of ordinary work. */
 #define NOTABLE_LOCK_WAIT SECOND
@@ -142,6 +143,7 @@ void status_describe(json_object *reply, const struct status_sources *sources, b
     member_add_text(reply, "subsystem", supervision_status_name(status));
     member_add_id(reply, "pid", status == STATUS_STOPPED ? 0 : (uint64_t)getpid());
     member_add_text(reply, "site", site);
+    replication_report(reply, sources->replication);
     member_add_count(reply, "accepted", totals->accepted);
     member_add_count(reply, "finished", totals->accepted - backlog_total(store));
     member_add_count(reply, "disk_free_bytes", store_free_bytes(store));

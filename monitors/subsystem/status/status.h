@@ -7,6 +7,8 @@
 #include "monitors/subsystem/retention/journal_keeper.h"
 #include "monitors/subsystem/services/services.h"
 
+struct replication;
+
 /* What is looked at. */
 struct status_sources {
     struct site *site;
@@ -16,7 +18,8 @@ struct status_sources {
     const struct end_of_day *end_of_day;
     const struct file_changes *file_changes;
     struct journal_keeper *journal_keeper;
-    char *metrics_warning; /* why the metrics_file is behind, or NULL */
+    const struct replication *replication; /* NULL for a site without it */
+    char *metrics_warning;                 /* why the metrics_file is behind, or NULL */
 };
 
 /* Adds the members of `status --json`. Some are not for submitters. */

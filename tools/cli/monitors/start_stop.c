@@ -141,10 +141,11 @@ static void print_ending_json(json_object *status)
     g_autoptr(json_object) report = json_object_new_object();
     member_add_text(report, "subsystem", "stopped");
     member_add_id(report, "pid", 0);
-    json_object_object_add(report, "monitors", json_object_get(member_array(status, "monitors")));
-    json_object_object_add(report, "unattended",
-                           json_object_get(member_array(status, "unattended")));
-    json_object_object_add(report, "services", json_object_get(member_array(status, "services")));
+    static const char *const kept[] = {"role", "lag_seconds", "monitors", "unattended", "services"};
+    for (size_t i = 0; i < G_N_ELEMENTS(kept); i++) {
+        json_object *member = status ? json_object_object_get(status, kept[i]) : NULL;
+        json_object_object_add(report, kept[i], json_object_get(member));
+    }
     monitor_report_print_status(report);
 }
 
