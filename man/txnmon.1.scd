@@ -77,6 +77,9 @@ members. Output without it is for people, and may change.
 	Stop the monitors, the services and the subsystem, and return when every
 	process is gone. See STOPPING.
 
+*takeover* [*--json*]
+	Make this standby the primary, and return when its monitors are ready.
+
 ## Monitors
 
 *menu*

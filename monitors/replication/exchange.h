@@ -12,8 +12,9 @@ struct replicator_orders {
     const char *address;
     const char *about; /* what the other sites compare with their own; JSON */
     int64_t takeover_after;
-    bool is_started;     /* only then does it beat, or take over */
-    bool wants_takeover; /* an operator does */
+    bool is_started;                   /* only then does it beat, or take over */
+    char takes_from[STREAM_TEXT_SIZE]; /* the id of the holder that an operator would replace */
+    char handover[STREAM_TEXT_SIZE];   /* see struct stream */
 };
 
 enum link_state {
@@ -32,6 +33,9 @@ struct replicator_news {
     int64_t caught_up_at; /* all that the database had then has been pulled; or 0 */
     bool is_behind;       /* its last look found more than that */
     int64_t advanced_at;  /* when the database last stored an entry that the thread sent */
+    struct stream stream; /* as it was last read while following */
+    int64_t beat_at;      /* when that last showed a new beat */
+    bool is_holder;       /* it names this site */
     bool has_successor;   /* a standby asks this primary to hand over */
     char *primary_about;  /* or NULL */
     char *standbys;       /* see stream_standbys(); or NULL */

@@ -32,6 +32,22 @@ static bool note_holder(struct replicator *replicator, enum site_role role, GErr
     return exchange_save_role(replicator, error);
 }
 
+/* The request lapses if another standby gets there first. */
+static bool wants_takeover(const struct replicator *replicator)
+{
+    return g_str_equal(replicator->copy.takes_from, replicator->stream.holder.id);
+}
+
+static void publish_stream(struct replicator *replicator, bool is_holder)
+{
+    EXCHANGE_LOCK(replicator);
+    if (replicator->stream.beat != replicator->news.stream.beat)
+        replicator->news.beat_at = clock_steady();
+    replicator->news.stream = replicator->stream;
+    replicator->news.is_holder = is_holder;
+    exchange_announce(replicator);
+}
+
 /* It is a write, so it also fails while the primary's would wait for a synchronous replica. */
 static bool report(struct follower *follower, GError **error)
 {
@@ -42,7 +58,8 @@ static bool report(struct follower *follower, GError **error)
     if (report.block < replicator->stream.last.block)
         report.lag = clock_steady() - MAX(replicator->news.caught_up_at, follower->began_at);
     g_mutex_unlock(&replicator->mutex);
-    follower->has_asked = report.wants_takeover = replicator->copy.wants_takeover && !report.lag;
+    report.wants_takeover = wants_takeover(replicator) && (follower->has_asked || !report.lag);
+    follower->has_asked = report.wants_takeover;
     follower->next_report = clock_steady() + exchange_interval(replicator);
 
     char *about = stream_report(replicator->database, &replicator->stream, &report, error);
@@ -58,7 +75,7 @@ static bool is_due(const struct replicator *replicator)
     const struct replicator_orders *orders = &replicator->copy;
     if (!orders->is_started || !stream->is_complete)
         return false;
-    return orders->wants_takeover
+    return wants_takeover(replicator)
                ? silence_outlasts(&replicator->silence, stream->lease)
                : silence_is_too_long(&replicator->silence, stream->lease, orders->takeover_after);
 }
@@ -71,7 +88,7 @@ static bool follow(struct follower *follower, int64_t asked_at, GError **error)
         return false;
     bool takes = is_all && is_due(replicator);
     if ((takes || clock_steady() >= follower->next_report ||
-         (is_all && follower->has_asked != replicator->copy.wants_takeover)) &&
+         (is_all && follower->has_asked != wants_takeover(replicator))) &&
         !report(follower, error))
         return false;
     if (is_all) {
@@ -130,8 +147,10 @@ bool follower_run(struct replicator *replicator, GError **error)
         }
         if (!check_is_own_site(replicator, error))
             return false;
-        if (g_str_equal(stream->holder.id, replicator->self.id) &&
-            g_str_equal(stream->holder.place, replicator->self.place))
+        bool is_holder = g_str_equal(stream->holder.id, replicator->self.id) &&
+                         g_str_equal(stream->holder.place, replicator->self.place);
+        publish_stream(replicator, is_holder);
+        if (is_holder)
             return true;
 
         silence_note(&replicator->silence, stream->beat, stream->lease, asked_at, clock_steady());

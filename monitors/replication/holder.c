@@ -101,6 +101,7 @@ static bool beat(struct holder *holder, GError **error)
 
     bool is_new = g_strcmp0(holder->about, orders->about) != 0;
     replicator->stream.is_complete = replicator->role.is_replicated;
+    g_strlcpy(replicator->stream.handover, orders->handover, STREAM_TEXT_SIZE);
     if (!stream_beat(replicator->database, &replicator->stream, length,
                      is_new ? orders->about : NULL, error))
         return false;

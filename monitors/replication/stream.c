@@ -32,7 +32,8 @@ static const char TABLES[] =
     "  format int8 NOT NULL, epoch int8 NOT NULL DEFAULT 0, beat int8 NOT NULL DEFAULT 0,"
     "  lease int8 NOT NULL DEFAULT 0, is_complete bool NOT NULL DEFAULT false,"
     "  holder text NOT NULL, place text NOT NULL, holder_name text NOT NULL,"
-    "  successor text, about text, first_block int8 NOT NULL, first bytea NOT NULL);"
+    "  successor text, handover text, about text,"
+    "  first_block int8 NOT NULL, first bytea NOT NULL);"
     " CREATE TABLE IF NOT EXISTS txnmon_replication.entries ("
     "  stream int8, block int8, after int8 NOT NULL, added_at int8 NOT NULL, size int8 NOT NULL,"
     "  is_whole bool NOT NULL, ending bytea NOT NULL, frames bytea NOT NULL,"
@@ -102,7 +103,7 @@ bool stream_read(struct database *database, struct stream *stream, GError **erro
     int rows = ask(database,
                    "SELECT id, format, epoch, beat, lease, is_complete::int::int8, holder, place,"
                    " holder_name, successor, first, coalesce((SELECT ending FROM entries"
-                   "  WHERE stream = id AND is_whole ORDER BY block DESC LIMIT 1), first)"
+                   "  WHERE stream = id AND is_whole ORDER BY block DESC LIMIT 1), first), handover"
                    " FROM streams WHERE name = $1",
                    SQL_VALUES(SQL_TEXT(stream->name)), error);
     *stream = (struct stream){.name = stream->name};
@@ -117,6 +118,7 @@ bool stream_read(struct database *database, struct stream *stream, GError **erro
     copy_text(stream->holder.place, database, 7);
     copy_text(stream->holder.name, database, 8);
     copy_text(stream->successor, database, 9);
+    copy_text(stream->handover, database, 12);
     if (number_at(database, 0, 1) != FORMAT)
         return stream_refuse(database, error, "has \"%s\" in the format of a later release",
                              stream->name);
@@ -159,7 +161,7 @@ bool stream_take(struct database *database, const struct stream *stream,
 {
     return ask(database,
                "WITH taken AS (UPDATE streams SET epoch = epoch + 1, beat = beat + 1, lease = $4,"
-               "  holder = $5, place = $6, holder_name = $7, successor = NULL"
+               "  holder = $5, place = $6, holder_name = $7, successor = NULL, handover = NULL"
                "  WHERE id = $1 AND holder = $2 AND beat = $3 RETURNING id)"
                " DELETE FROM standbys WHERE stream IN (SELECT id FROM taken) AND name = $7",
                SQL_VALUES(SQL_NUMBER(stream->id), SQL_TEXT(stream->holder.id),
@@ -191,11 +193,13 @@ bool stream_beat(struct database *database, struct stream *stream, int64_t lease
     int rows = ask(database,
                    "UPDATE streams SET beat = beat + ($3::int8 > 0)::int,"
                    " lease = CASE $3 WHEN 0 THEN lease ELSE greatest($3, 0) END,"
-                   " is_complete = $4::int8 > 0, about = coalesce(nullif($5, ''), about)"
+                   " is_complete = $4::int8 > 0, about = coalesce(nullif($5, ''), about),"
+                   " handover = $6"
                    " WHERE id = $1 AND epoch = $2 RETURNING (SELECT id FROM standbys"
                    "  WHERE stream = $1 AND id = successor AND seen_at > now() - interval '3 s')",
                    SQL_VALUES(SQL_NUMBER(stream->id), SQL_NUMBER(stream->epoch), SQL_NUMBER(lease),
-                              SQL_NUMBER(stream->is_complete), SQL_TEXT(about ? about : "")),
+                              SQL_NUMBER(stream->is_complete), SQL_TEXT(about ? about : ""),
+                              SQL_TEXT(stream->handover)),
                    error);
     if (rows > 0)
         copy_text(stream->successor, database, 0);
@@ -285,20 +289,20 @@ char *stream_standbys(struct database *database, const struct stream *stream, GE
 char *stream_report(struct database *database, const struct stream *stream,
                     const struct standby_report *report, GError **error)
 {
-    int rows =
-        ask(database,
-            "WITH seen AS (INSERT INTO standbys VALUES ($1, $2, $3, $4, $5, $6, now())"
-            "  ON CONFLICT (stream, id) DO UPDATE SET name = $3, block = $4, lag = $5, about = $6,"
-            "  seen_at = now()),"
-            " replaced AS (DELETE FROM standbys WHERE stream = $1 AND name = $3 AND id <> $2),"
-            " asked AS (UPDATE streams SET successor = CASE WHEN $7::int8 > 0 THEN $2 END"
-            "  WHERE id = $1 AND ($7::int8 > 0) <> (successor IS NOT DISTINCT FROM $2))"
-            " SELECT about FROM streams WHERE id = $1",
-            SQL_VALUES(SQL_NUMBER(stream->id), SQL_TEXT(report->standby->id),
-                       SQL_TEXT(report->standby->name), SQL_NUMBER(report->block),
-                       SQL_NUMBER(report->lag), SQL_TEXT(report->about),
-                       SQL_NUMBER(report->wants_takeover)),
-            error);
+    int rows = ask(
+        database,
+        "WITH seen AS (INSERT INTO standbys VALUES ($1, $2, $3, $4, $5, $6, now())"
+        "  ON CONFLICT (stream, id) DO UPDATE SET name = $3, block = $4, lag = $5, about = $6,"
+        "  seen_at = now()),"
+        " replaced AS (DELETE FROM standbys WHERE stream = $1 AND name = $3 AND id <> $2),"
+        " asked AS (UPDATE streams SET successor = CASE WHEN $7::int8 > 0 THEN $2 END"
+        "  WHERE id = $1 AND holder = $8 AND ($7::int8 > 0) <> (successor IS NOT DISTINCT FROM $2))"
+        " SELECT about FROM streams WHERE id = $1",
+        SQL_VALUES(SQL_NUMBER(stream->id), SQL_TEXT(report->standby->id),
+                   SQL_TEXT(report->standby->name), SQL_NUMBER(report->block),
+                   SQL_NUMBER(report->lag), SQL_TEXT(report->about),
+                   SQL_NUMBER(report->wants_takeover), SQL_TEXT(stream->holder.id)),
+        error);
     return check_held(database, rows, error) ? g_strdup(database_cell(database, 0, 0).data) : NULL;
 }
 

@@ -30,6 +30,7 @@ struct stream {
     bool is_complete; /* it has all that was acknowledged */
     struct participant holder;
     char successor[STREAM_TEXT_SIZE]; /* the id of a standby that asks to take over, or "" */
+    char handover[STREAM_TEXT_SIZE];  /* what the holder waits for, to let it; or "" */
     struct position first;            /* before its first entry */
     struct position last;             /* the end of its last whole commit */
 };
@@ -59,7 +60,7 @@ bool stream_claim(struct database *database, struct stream *stream, GError **err
 
 /*
  * With a `lease`, this is a beat. With 0 it only looks, and with -1 it ends the last lease. It
- * stores `is_complete` and, unless that is NULL, `about`. It reads `successor`.
+ * stores `is_complete`, `handover` and, unless that is NULL, `about`. It reads `successor`.
  */
 bool stream_beat(struct database *database, struct stream *stream, int64_t lease, const char *about,
                  GError **error);

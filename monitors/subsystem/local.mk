@@ -107,6 +107,7 @@ txnmond_SOURCES = \
 	monitors/subsystem/requests/snapshot.c monitors/subsystem/requests/snapshot.h \
 	monitors/subsystem/requests/status.c \
 	monitors/subsystem/requests/submit.c \
+	monitors/subsystem/requests/takeover.c monitors/subsystem/requests/takeover.h \
 	monitors/subsystem/requests/topics.h \
 	monitors/subsystem/requests/trial.c \
 	monitors/subsystem/requests/waiting.c \

@@ -18,6 +18,7 @@
 #include "monitors/subsystem/requests/history.h"
 #include "monitors/subsystem/requests/load.h"
 #include "monitors/subsystem/requests/snapshot.h"
+#include "monitors/subsystem/requests/takeover.h"
 #include "monitors/subsystem/retention/retention.h"
 #include "monitors/subsystem/server/listener.h"
 #include "monitors/subsystem/status/alerts.h"
@@ -117,6 +118,7 @@ static void note_close(struct connection *connection)
     master_load_abandon(connection);
     snapshots_leave(connection);
     history_leave(connection);
+    takeover_leave(connection);
     end_of_day_leave(requests->subsystem->end_of_day, connection);
 }
 

@@ -18,6 +18,7 @@ static const struct {
     {&bridge_sql_command, NULL},
     {&start_command, NULL},
     {&stop_command, NULL},
+    {&takeover_command, NULL},
     {&menu_command, "Monitors"},
     {&initiate_command, NULL},
     {&cancel_command, NULL},

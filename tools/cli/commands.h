@@ -23,7 +23,7 @@ extern const struct command try_command;
 
 /* monitors/ */
 extern const struct command cancel_command, initiate_command, menu_command, reopen_command,
-    send_command, start_command, stop_command;
+    send_command, start_command, stop_command, takeover_command;
 
 /* work/ */
 extern const struct command clear_command, convert_command, delete_command;

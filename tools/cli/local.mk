@@ -26,6 +26,7 @@ libcli_a_SOURCES = \
 	tools/cli/monitors/menu.c \
 	tools/cli/monitors/reopen.c \
 	tools/cli/monitors/start_stop.c \
+	tools/cli/monitors/takeover.c \
 	tools/cli/repair/repair.c \
 	tools/cli/repair/set_aside.c \
 	tools/cli/reports/batches.c \

@@ -3,6 +3,13 @@
 
 #include "monitors/subsystem/lifecycle/subsystem.h"
 
+/* See takeover.c. Times are by clock_steady(). */
+struct takeover {
+    struct connection *asker; /* or NULL */
+    int64_t linked_at;        /* when the database was last seen to answer */
+    int64_t heeded_at;        /* when the primary last said what it waits for, or was not asked */
+};
+
 /* The server's context, with the little that outlasts a single request. */
 struct requests {
     struct subsystem *subsystem;
@@ -11,6 +18,7 @@ struct requests {
     json_object *repair;             /* the progress of a repair by filter, or NULL */
     GQueue snapshots;                /* that are open: see snapshot.c */
     uint64_t last_reading;           /* of the journal: see history.c */
+    struct takeover takeover;
 };
 
 /* Serves a binary frame. An operation is a call_step that reads `request` and fills `reply`. */

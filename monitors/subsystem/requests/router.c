@@ -8,6 +8,7 @@
 #include "monitors/subsystem/requests/load_history.h"
 #include "monitors/subsystem/requests/repair.h"
 #include "monitors/subsystem/requests/snapshot.h"
+#include "monitors/subsystem/requests/takeover.h"
 #include "monitors/subsystem/requests/topics.h"
 
 enum {
@@ -82,6 +83,7 @@ static const struct operation {
     {"status", status_report, ROLE_SUBMITTER, NOTHING},
     {"stop", control_stop, ROLE_OPERATOR, NOTHING},
     {"stream", control_stream, ROLE_SUBMITTER, NOTHING},
+    {"takeover", takeover_ask, ROLE_OPERATOR, NOTHING},
     {"trial", trial_prepare, ROLE_OWNER, LOOKS},
     {"trial_follow_ons", trial_check_follow_ons, ROLE_OWNER, LOOKS},
     {"trim_journal", purge_journal, ROLE_OPERATOR, CHANGES},

@@ -1,0 +1,12 @@
+/*
+ * An operator's takeover. The command asks again and again until the site is the primary, and its
+ * request stands for as long as its connection does.
+ */
+#pragma once
+
+#include "monitors/subsystem/requests/request.h"
+
+call_step takeover_ask;
+
+/* Withdraws the request of a connection that ends. */
+void takeover_leave(struct connection *connection);
