@@ -14,6 +14,7 @@
 #include "monitors/common/unfinished_copies.h"
 #include "monitors/maintenance/backups.h"
 #include "monitors/maintenance/rebuild.h"
+#include "monitors/maintenance/seed.h"
 #include "monitors/maintenance/snapshot.h"
 #include "txnlib/store/engine/copy.h"
 #include "txnlib/system/about.h"
@@ -29,9 +30,9 @@ static const struct kind {
     task_function *run;
     bool needs_path;
 } kinds[] = {
-    {"backup", snapshot_backup, true},  {"export", snapshot_export, false},
-    {"import", rebuild_import, true},   {"restore", rebuild_restore, true},
-    {"verify", snapshot_verify, false},
+    {"backup", snapshot_backup, true}, {"export", snapshot_export, false},
+    {"import", rebuild_import, true},  {"restore", rebuild_restore, true},
+    {"seeding", seed_standby, false},  {"verify", snapshot_verify, false},
 };
 
 /* Tasks take turns in one scratch folder, so each can clear what a power cut left of the last. */

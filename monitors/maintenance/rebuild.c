@@ -100,8 +100,7 @@ static void close_restored(struct store *store)
     store_close(store);
 }
 
-/* An unused store becomes the scratch folder, and is removed as that. */
-static void put_in_place(const struct task *task)
+void rebuild_put_in_place(const struct task *task)
 {
     int site = open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     unsigned way = access(SITE_STORE, F_OK) == 0 ? RENAME_EXCHANGE : 0;
@@ -110,8 +109,7 @@ static void put_in_place(const struct task *task)
     close(site);
 }
 
-/* Reference data that the site already has may be newer, so it stays. */
-static void restore_refdata(struct task *task)
+void rebuild_take_refdata(struct task *task)
 {
     g_autoptr(GError) error = NULL;
     g_autofree char *path = g_build_filename(task->path, SITE_REFDATA, NULL);
@@ -227,7 +225,7 @@ static void tell_of_later_work(struct task *task, struct store *store, const cha
               folder);
 }
 
-static struct store *prepare_backup(const struct task *task)
+struct store *rebuild_open_backup(const struct task *task)
 {
     g_autoptr(GError) error = NULL;
     if (task->path) {
@@ -247,7 +245,7 @@ void rebuild_restore(struct task *task)
 {
     g_autoptr(GError) error = NULL;
     occupy_empty_site(task);
-    struct store *store = prepare_backup(task);
+    struct store *store = rebuild_open_backup(task);
     g_autofree char *own = own_journal(task, store);
     struct position end = {0};
     const struct position backup = recovery_position(store) ? *recovery_position(store) : end;
@@ -287,10 +285,10 @@ void rebuild_restore(struct task *task)
     close_restored(store);
     task_block_signals();
     if (task->path)
-        restore_refdata(task);
+        rebuild_take_refdata(task);
     else if (access(SITE_REFDATA, F_OK) < 0)
         task_note(task, "the journal has no " SITE_REFDATA ": put the site's in %s", task->site);
-    put_in_place(task);
+    rebuild_put_in_place(task);
 }
 
 void rebuild_import(struct task *task)
@@ -303,5 +301,5 @@ void rebuild_import(struct task *task)
     check(task, store);
     close_restored(store);
     task_block_signals();
-    put_in_place(task);
+    rebuild_put_in_place(task);
 }

@@ -1,7 +1,7 @@
 /*
- * The maintenance of the store: backup, verify, export, restore and import. Each is a task, which
- * is a process of its own, at work on a store that serves nobody. So it stalls no client, and
- * damage that it meets ends no subsystem.
+ * The maintenance of the store: backup, verify, export, restore, import and seeding. Each is a
+ * task, which is a process of its own, at work on a store that serves nobody. So it stalls no
+ * client, and damage that it meets ends no subsystem.
  *
  * A task reports on its standard error, in the lines of JSON that docs/protocol.md describes.
  * It ends when nobody reads them, and at SIGTERM.

@@ -1,5 +1,6 @@
 #include "monitors/replication/role.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "txnlib/json/member.h"
@@ -26,6 +27,13 @@ struct role_file role_new(enum site_role role, const char *name)
     return file;
 }
 
+void role_identify(const struct role_file *file, char id[STREAM_TEXT_SIZE])
+{
+    struct stat folder = {0};
+    stat(".", &folder);
+    g_snprintf(id, STREAM_TEXT_SIZE, "%.64s-%jx", file->token, (uintmax_t)folder.st_ino);
+}
+
 static bool copy_member(char *text, json_object *object, const char *name)
 {
     const char *found = member_text(object, name);
@@ -43,6 +51,7 @@ bool role_read(struct role_file *file, GError **error)
     file->is_replicated = member_flag(object, "replicated");
     file->is_alone = member_flag(object, "alone");
     file->follows_loss = member_flag(object, "follows_loss");
+    copy_member(file->seeding, object, "seeding");
     if (copy_member(file->name, object, "name") && copy_member(file->token, object, "token") &&
         copy_member(file->holder.id, object, "holder") &&
         copy_member(file->holder.name, object, "holder_name") &&
@@ -66,6 +75,7 @@ bool role_write(struct role_file *file, GError **error)
     member_add_flag(object, "alone", file->is_alone);
     member_add_flag(object, "follows_loss", file->follows_loss);
     member_add_text(object, "vouching", file->vouching);
+    member_add_text(object, "seeding", file->seeding);
     g_autofree char *line = g_strconcat(member_line(object), "\n", NULL);
     file->exists = true;
     return disk_write_file(NULL, SITE_ROLE, (struct bytes){line, strlen(line)}, error);

@@ -17,6 +17,7 @@ struct role_file {
     char token[STREAM_TEXT_SIZE]; /* random; with the folder's inode, the site's id in the stream */
     struct participant holder;    /* as it was last seen; its place is not kept */
     bool is_replicated;           /* the database has had all that the tables have */
+    char seeding[STREAM_TEXT_SIZE]; /* while its store is replaced: the name for the old one */
 
     /* An operator has vouched that no standby can take over. */
     bool is_alone;
@@ -26,6 +27,9 @@ struct role_file {
 
 /* That of a site that is new to a stream, or begins afresh there. */
 struct role_file role_new(enum site_role role, const char *name);
+
+/* The id in the stream of the site in the working directory. A copy of that has another. */
+void role_identify(const struct role_file *file, char id[STREAM_TEXT_SIZE]);
 
 /* Both work in the working directory. One that is absent is no failure. */
 bool role_read(struct role_file *file, GError **error);

@@ -206,7 +206,7 @@ static bool open_store(struct subsystem *subsystem, const struct options *option
     bool replicates = site->refdata->replication.name || access(SITE_ROLE, F_OK) == 0;
     g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
     struct journal_start start = {SITE_STORE, site->refdata->journal, new_journal, .notes = notes};
-    if (journal_start_check(&start, error) && replication_check(site, options->vouching, error))
+    if (replication_check(site, options->vouching, error) && journal_start_check(&start, error))
         site->store =
             (replicates ? store_start_behind : store_start)(&start, panic, subsystem, error);
     for (guint i = 0; site->store && i < notes->len; i++) {

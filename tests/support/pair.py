@@ -36,14 +36,7 @@ class Pair:
         self.seed(self.standby)
 
     def seed(self, site):
-        if "--standby" in site.execute("txnmon", "start", "--help").stdout:
-            return site.start("--standby")
-        self.primary.run("stop")
-        site.execute("cp", "-a", *(self.primary.path / name for name in ("store", "journal")), ".")
-        role = self.primary.read("role").replace("primary", "standby", 1)
-        site.write("role", role)
-        self.primary.start()
-        site.start()
+        site.start("--standby")
 
     def close(self):
         """The standby stops first, or it might take over. Site.close() reports what is left."""

@@ -230,6 +230,19 @@ static char *whole_folder(const char *folder, const char *what, GError **error)
     return NULL;
 }
 
+static json_object *run_in_new_site(const char *site, const char *task,
+                                    const char *const arguments[3],
+                                    const struct maintenance_progress *progress, GError **error)
+{
+    site = site_choose(site);
+    if (g_mkdir_with_parents(site, 0755) < 0) {
+        failure_set(error, FAILURE_REFUSED, "cannot make %s: %s", site, g_strerror(errno));
+        return NULL;
+    }
+    return check_owner(site, error) ? run_here(site, task, arguments, -1, -1, progress, error)
+                                    : NULL;
+}
+
 json_object *maintenance_restore(const char *site, const struct restore_source *source,
                                  const struct maintenance_progress *progress, GError **error)
 {
@@ -239,13 +252,15 @@ json_object *maintenance_restore(const char *site, const struct restore_source *
         return NULL;
     g_autofree char *until = g_strdup_printf("%" G_GINT64_FORMAT, source->until);
     const char *const arguments[] = {backup, source->journal ? journal : NULL, until};
-    site = site_choose(site);
-    if (g_mkdir_with_parents(site, 0755) < 0) {
-        failure_set(error, FAILURE_REFUSED, "cannot make %s: %s", site, g_strerror(errno));
-        return NULL;
-    }
-    return check_owner(site, error) ? run_here(site, "restore", arguments, -1, -1, progress, error)
-                                    : NULL;
+    return run_in_new_site(site, "restore", arguments, progress, error);
+}
+
+json_object *maintenance_seed(const char *site, const char *backup,
+                              const struct maintenance_progress *progress, GError **error)
+{
+    g_autofree char *path = whole_folder(backup, "a backup", error);
+    const char *const arguments[3] = {backup ? path : NULL};
+    return path ? run_in_new_site(site, "seeding", arguments, progress, error) : NULL;
 }
 
 bool maintenance_purge(struct connection *connection, int64_t keep, bool compact,

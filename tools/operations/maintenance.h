@@ -39,6 +39,10 @@ struct restore_source {
 json_object *maintenance_restore(const char *site, const struct restore_source *source,
                                  const struct maintenance_progress *progress, GError **error);
 
+/* Makes the site a standby, unless it is one and `backup` is NULL. It does not start it. */
+json_object *maintenance_seed(const char *site, const char *backup,
+                              const struct maintenance_progress *progress, GError **error);
+
 /* In place of a time to keep finished work for: the site's keep_days. */
 #define PURGE_BY_SETTING INT64_C(-1)
 

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "monitors/subsystem/dispatch/attempt_file.h"
@@ -21,6 +20,12 @@ bool replication_check(const struct site *site, const char *vouching, GError **e
     struct role_file role;
     if (!role_read(&role, error))
         return false;
+    if (*role.seeding) {
+        g_set_error_literal(error, REPLICATION_ERROR, REPLICATION_REFUSED,
+                            "\"txnmon start --standby\" was interrupted as it gave this site a "
+                            "store. Run that command again");
+        return false;
+    }
     if (name && (!role.exists || !g_str_equal(role.name, name)) && (role.is_alone || vouching)) {
         struct role_file renamed = role_new(role.role, name);
         renamed.follows_loss = role.follows_loss;
@@ -41,16 +46,13 @@ bool replication_check(const struct site *site, const char *vouching, GError **e
     return false;
 }
 
-/* A copy of the site's folder has another id, and so never passes for the holder. */
 static struct participant describe_self(const struct site *site, const struct role_file *role)
 {
     struct participant self;
-    struct stat folder = {0};
-    stat(".", &folder);
     g_autofree char *place = attempt_file_place(site);
     g_autofree char *name = g_strdup_printf("%.64s:%.200s", g_get_host_name(), site->path);
     g_autofree char *valid = g_utf8_make_valid(name, -1);
-    g_snprintf(self.id, sizeof self.id, "%.64s-%jx", role->token, (uintmax_t)folder.st_ino);
+    role_identify(role, self.id);
     g_strlcpy(self.place, place ? place : valid, sizeof self.place);
     g_strlcpy(self.name, valid, sizeof self.name);
     return self;

@@ -8,6 +8,7 @@
 #include "tools/display/monitor_report.h"
 #include "tools/display/output.h"
 #include "tools/display/progress.h"
+#include "tools/operations/maintenance.h"
 #include "tools/operations/monitors.h"
 #include "tools/operations/subsystem.h"
 #include "txnlib/system/installation.h"
@@ -63,19 +64,52 @@ static bool begin_new_journal(const struct connection *connection, GError **erro
     return notes != NULL;
 }
 
+static void show_seeding(const char *step, uint64_t done, uint64_t total)
+{
+    (g_str_equal(step, "copying") ? progress_bytes : progress_count)(step, done, total);
+}
+
+/* With a backup, the site need not exist yet. */
+static bool seed(struct invocation *invocation, const char *backup, GError **error)
+{
+    static const struct maintenance_progress progress = {.tell = show_seeding};
+    if (!backup && !invocation_connection(invocation, error))
+        return false;
+    g_autoptr(json_object) result = maintenance_seed(invocation->site, backup, &progress, error);
+    if (member_flag(result, "refdata_differs"))
+        output_note("kept the site's refdata.cfg, which differs from the backup's");
+    FOR_EACH_ITEM (note, member_array(result, "notes"))
+        output_note("%s", json_object_get_string(note));
+    if (member_text(result, "store_aside"))
+        output_note("the old store is kept in %s", member_text(result, "store_aside"));
+    if (member_text(result, "journal_aside"))
+        output_note("the old journal is kept in %s", member_text(result, "journal_aside"));
+    return result != NULL;
+}
+
 static bool start_run(struct invocation *invocation, GError **error)
 {
     gboolean foreground = false;
     gboolean no_autostart = false;
     gboolean new_journal = false;
+    gboolean standby = false;
+    g_autofree char *backup = NULL;
     const GOptionEntry options[] = {
         OPTION_FLAG("foreground", &foreground, "Run here until it is stopped"),
         OPTION_FLAG("no-autostart", &no_autostart, "Initiate no monitor or service"),
         OPTION_FLAG("new-journal", &new_journal, "Go on although the journal is lost or damaged"),
+        OPTION_FLAG("standby", &standby, "Follow the primary, to take over if it is lost"),
+        OPTION_TEXT("from", &backup, "BACKUP", "Begin the standby from this backup"),
         G_OPTION_ENTRY_NULL,
     };
-    if (!invocation_parse(invocation, options, 0, 0, error) ||
-        !invocation_connection(invocation, error))
+    if (!invocation_parse(invocation, options, 0, 0, error))
+        return false;
+    if (backup && (!standby || !*backup))
+        return invocation_misuse(invocation, error,
+                                 "--from needs --standby, and a backup's folder");
+    if (standby && new_journal)
+        return invocation_misuse(invocation, error, "give --standby or --new-journal, not both");
+    if ((standby && !seed(invocation, backup, error)) || !invocation_connection(invocation, error))
         return false;
     struct connection *connection = invocation->connection;
     if (foreground)
@@ -103,7 +137,7 @@ static bool start_run(struct invocation *invocation, GError **error)
 
 const struct command start_command = {
     .name = "start",
-    .usage = "[--foreground] [--no-autostart] [--new-journal]",
+    .usage = "[--foreground] [--no-autostart] [--new-journal|--standby [--from BACKUP]]",
     .summary = "Start the subsystem, its monitors and its services",
     .details = "It returns when they are ready. Handlers get this command's environment.\n"
                "After a crash, it initiates exactly those that were started before.",

@@ -38,18 +38,31 @@ static bool clear(const char *folder, const char *aside, GError **error)
     return entries && (!aside || disk_sync_folder(aside, error)) && disk_sync_folder(folder, error);
 }
 
-static bool make_way(const char *folder, char **aside, GError **error)
+bool transfer_set_aside(const char *folder, const char *aside, GError **error)
 {
-    g_autoptr(GArray) names = timeline_list_all(folder, error);
+    g_autoptr(GArray) names =
+        disk_make_folder(folder, error) ? timeline_list_all(folder, error) : NULL;
     if (!names)
         return false;
-    if (names->len == 0 || transfer_is_pending(folder))
-        return clear(folder, NULL, error);
-    for (unsigned number = 1; !*aside || access(*aside, F_OK) == 0; number++) {
-        g_free(*aside);
-        *aside = g_strdup_printf("%s/earlier-%u", folder, number);
+    /* A move that was interrupted may have left only the files that are no segments. */
+    if (aside && !transfer_is_pending(folder) && (names->len > 0 || access(aside, F_OK) == 0))
+        return disk_make_folder(aside, error) && clear(folder, aside, error);
+    g_autofree char *incoming = g_build_filename(folder, INCOMING_FILE, NULL);
+    return clear(folder, NULL, error) &&
+           (unlink(incoming) == 0 || errno == ENOENT || fail("remove", incoming, error));
+}
+
+static bool make_way(const char *folder, char **aside, GError **error)
+{
+    g_autofree char *name = NULL;
+    for (unsigned number = 1; !name || access(name, F_OK) == 0; number++) {
+        g_free(name);
+        name = g_strdup_printf("%s/earlier-%u", folder, number);
     }
-    return disk_make_folder(*aside, error) && clear(folder, *aside, error);
+    bool is_clear = transfer_set_aside(folder, name, error);
+    if (access(name, F_OK) == 0)
+        *aside = g_steal_pointer(&name);
+    return is_clear;
 }
 
 /* It does not look into the file, since what is damaged may yet be salvaged. None is no fault. */

@@ -19,6 +19,12 @@
 bool transfer_copy(const char *from, const char *to, const struct position *end,
                    progress_function *progress, char **aside, GError **error);
 
+/*
+ * Moves the folder's journal into `aside`, which is within it, or removes it for NULL. A copy that
+ * no store has taken is always removed.
+ */
+bool transfer_set_aside(const char *folder, const char *aside, GError **error);
+
 /* Whether the folder has such a copy, whole or not. */
 bool transfer_is_pending(const char *folder);
 

@@ -234,6 +234,14 @@ void recovery_give_position(struct store *store, uint64_t last_id, uint64_t last
     recovery_sync(store, false);
 }
 
+bool recovery_seed(struct store *store, const struct position *position, GError **error)
+{
+    store->recovery->position = *position;
+    commit_tables(store, CONDITION_RESTORED);
+    recovery_sync(store, false);
+    return engine_end_restore(store->engine, error);
+}
+
 bool recovery_is_restored(const struct store *store)
 {
     return store->recovery->condition == CONDITION_RESTORED;

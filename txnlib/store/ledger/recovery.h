@@ -30,6 +30,12 @@ bool recovery_roll_forward(struct store *store, const char *folder, const struct
  */
 void recovery_give_position(struct store *store, uint64_t last_id, uint64_t last_load, bool saves);
 
+/*
+ * Makes prepared tables those of a standby, at a position that they agree with. No loss is allowed
+ * for, and their first start begins a timeline there. It is on disk on return.
+ */
+bool recovery_seed(struct store *store, const struct position *position, GError **error);
+
 /* Whether a timeline is yet to begin at that position, and whether writes were kept for it. */
 bool recovery_is_restored(const struct store *store);
 bool recovery_has_kept_writes(const struct store *store);
