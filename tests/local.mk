@@ -32,10 +32,13 @@ check-unit: $(TESTS)
 # Tests spend much of their time waiting, so there are more workers than processors.
 # For a few of them: make check-system SYSTEM_TESTS='stopping repair' PYTEST_FLAGS='-k kill -n 0'
 PYTEST_FLAGS = -n 6
+SYSTEM_PYTEST = TXNMON_BUILD='$(abs_builddir)' $(PYTHON) -B -m pytest \
+	$(or $(SYSTEM_TESTS:%=$(srcdir)/tests/system/test_%.py),$(srcdir)/tests/system)
+# The first line compiles the tests once for all the workers. The second reports any mistake in them.
 .PHONY: check-system
 check-system: stage
-	TXNMON_BUILD='$(abs_builddir)' $(PYTHON) -B -m pytest $(PYTEST_FLAGS) \
-		$(or $(SYSTEM_TESTS:%=$(srcdir)/tests/system/test_%.py),$(srcdir)/tests/system)
+	@$(SYSTEM_PYTEST) --collect-only >/dev/null 2>&1 || true
+	$(SYSTEM_PYTEST) $(PYTEST_FLAGS)
 
 check-local: check-system
 EXTRA_DIST += tests/pytest.ini tests/support tests/system
@@ -48,4 +51,4 @@ installcheck-local:
 EXTRA_DIST += tests/installed.sh
 
 clean-local:
-	rm -rf stage
+	rm -rf pycache stage

@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -29,6 +30,9 @@ class Stage:
         assert (BUILD / "stage").is_dir(), f"run `make stage` in {BUILD}, or set TXNMON_BUILD"
         self._folder = folder
         shutil.copytree(BUILD / "stage", folder / "stage", symlinks=True)
+        # As the Debian package does, or each Python handler would compile the module as it starts.
+        (module,) = folder.rglob("python/txnmon")
+        subprocess.run([sys.executable, "-m", "compileall", "-q", module], check=True)
         subprocess.run(["chmod", "-R", "a+rX", folder], check=True)
         self.prefix = folder / "stage" / make_variable("prefix").lstrip("/")
         self.bin = self.prefix / "bin"

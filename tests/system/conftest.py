@@ -3,6 +3,7 @@
 import os
 import resource
 import signal
+import sys
 import tempfile
 import time
 from itertools import product
@@ -14,7 +15,7 @@ from support.pair import Pair
 from support.postgres import Postgres
 from support.rig import HANDLER_KINDS, MONITOR_KINDS, Rig
 from support.site import Site
-from support.stage import Stage
+from support.stage import BUILD, Stage
 
 STOCK_QUEUE_BYTES = 819200
 
@@ -25,6 +26,9 @@ def pytest_configure():
     # Midnight changes a site's business date, which adds to its journal, log and export.
     os.environ["TZ"] = "WEST+6" if time.gmtime().tm_hour == 23 else "UTC"
     time.tzset()
+    # Compiling the tests takes seconds, so what comes of it is kept, outside the source tree.
+    sys.pycache_prefix = str(BUILD / "pycache")
+    sys.dont_write_bytecode = False
 
 
 @pytest.fixture(scope="session")
