@@ -42,8 +42,7 @@ definitions.txt: Makefile
 CLEANFILES += definitions.txt
 
 # `make PRECOMPILE=yes` reads the large system headers once, and not for each file. It then cannot
-# notice a missing #include, so it is for a second build of the same code. Libtool's objects need
-# libc alone, and go without.
+# notice a missing #include, which tools/lint does. Libtool's objects need libc alone, and go without.
 precompiled_headers = glib.h json.h inttypes.h stdio.h stdlib.h string.h unistd.h
 $(filter %.o,$(objects)): $(if $(PRECOMPILE),precompiled.h.gch)
 PRECOMPILED_CFLAGS = $(if $(PRECOMPILE),$(if $(filter %.o,$@),-include precompiled.h))
