@@ -15,7 +15,9 @@ enum {
 
 /*
  * Whatever the role's defaults are. A statement that waits for a lock gives up before its client
- * does. A new table's statistics would have it read whole for every look-up.
+ * does, and the keep-alives soon free the lock of one that was cut off. A new table's statistics
+ * would have it read whole for every look-up. A database of one-byte characters takes UTF-8
+ * unconverted, since it lacks most of them.
  */
 static const char SESSION[] =
     "SELECT pg_catalog.set_config(name, value, false) FROM (VALUES"
@@ -25,13 +27,17 @@ static const char SESSION[] =
     "   WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END),"
     " ('jit', 'off'), ('enable_seqscan', 'off'), ('enable_bitmapscan', 'off'),"
     " ('plan_cache_mode', 'force_generic_plan'), ('statement_timeout', '0'),"
-    " ('lock_timeout', '1500ms'), ('tcp_keepalives_idle', '30'),"
-    " ('tcp_keepalives_interval', '10'), ('tcp_keepalives_count', '3')"
-    ") AS settings (name, value)";
+    " ('lock_timeout', '1500ms'), ('idle_session_timeout', '0'), ('transaction_timeout', '0'),"
+    " ('tcp_keepalives_idle', '3'), ('tcp_keepalives_interval', '1'),"
+    " ('tcp_keepalives_count', '4'),"
+    " ('client_encoding', CASE pg_catalog.pg_encoding_max_length(pg_catalog.pg_char_to_encoding("
+    "   pg_catalog.getdatabaseencoding())) WHEN 1 THEN 'SQL_ASCII' ELSE 'UTF8' END)"
+    ") AS settings (name, value) WHERE pg_catalog.current_setting(name, true) IS NOT NULL";
 
 struct database {
     PGconn *connection;
     int interruption;
+    char *address;
     char *name;
     GPtrArray *prepared; /* each statement's place is its name */
     PGresult *result;
@@ -66,9 +72,11 @@ static bool await(struct database *database, short events, int64_t patience, GEr
     struct pollfd waits[] = {{PQsocket(database->connection), events, 0},
                              {database->interruption, POLLIN, 0}};
     int ready = poll(waits, G_N_ELEMENTS(waits), (int)(patience / MILLISECOND));
-    if (ready == 0 || waits[1].revents)
-        return fail(database, "it does not answer", error);
-    return PQconsumeInput(database->connection) || fail_connection(database, error);
+    if (ready != 0 && !waits[1].revents)
+        return PQconsumeInput(database->connection) || fail_connection(database, error);
+    g_set_error(error, REPLICATION_ERROR, REPLICATION_TIMED_OUT,
+                "the database %s is unreachable: it does not answer", database->name);
+    return false;
 }
 
 static bool flush(struct database *database, int is_queued, GError **error)
@@ -158,6 +166,11 @@ const char *database_name(const struct database *database)
     return database->name;
 }
 
+int database_socket(const struct database *database)
+{
+    return PQsocket(database->connection);
+}
+
 /* libpq's own message would quote the text, and so a password. A plain word is a database's name.
  */
 static bool check_address(const char *address, GError **error)
@@ -172,18 +185,19 @@ static bool check_address(const char *address, GError **error)
     return is_good;
 }
 
-struct database *database_open(const char *address, int interruption, GError **error)
+/* `server` is a host, its numeric address and its port, or three empty texts. */
+static struct database *connect_to(const char *address, const char *const *server, int interruption,
+                                   GError **error)
 {
-    if (!check_address(address, error))
-        return NULL;
     g_autoptr(Database) database = g_new0(struct database, 1);
+    database->address = g_strdup(address);
     database->interruption = interruption;
     database->prepared = g_ptr_array_new();
     /* The address overrides what comes before it, and not what follows. */
-    PGconn *connection = database->connection =
-        PQconnectdbParams(TEXTS("connect_timeout", "fallback_application_name", "dbname",
-                                "client_encoding", "target_session_attrs"),
-                          TEXTS("2", "txnmon", address, "UTF8", "read-write"), true);
+    PGconn *connection = database->connection = PQconnectdbParams(
+        TEXTS("connect_timeout", "fallback_application_name", "dbname", "client_encoding",
+              "target_session_attrs", "host", "hostaddr", "port"),
+        TEXTS("2", "txnmon", address, "UTF8", "read-write", server[0], server[1], server[2]), true);
     database->name = PQdb(connection) && *PQhost(connection)
                          ? g_strdup_printf("%s on %s:%s", PQdb(connection), PQhost(connection),
                                            PQport(connection))
@@ -198,6 +212,20 @@ struct database *database_open(const char *address, int interruption, GError **e
     return is_ready ? g_steal_pointer(&database) : NULL;
 }
 
+struct database *database_open(const char *address, int interruption, GError **error)
+{
+    return check_address(address, error)
+               ? connect_to(address, TEXTS("", "", ""), interruption, error)
+               : NULL;
+}
+
+struct database *database_open_beside(const struct database *first, GError **error)
+{
+    const PGconn *open = first->connection;
+    return connect_to(first->address, TEXTS(PQhost(open), PQhostaddr(open), PQport(open)), -1,
+                      error);
+}
+
 void database_close(struct database *database)
 {
     if (!database)
@@ -205,6 +233,7 @@ void database_close(struct database *database)
     PQclear(database->result);
     PQfinish(database->connection);
     g_ptr_array_unref(database->prepared);
+    g_free(database->address);
     g_free(database->name);
     g_free(database->warning);
     g_free(database);

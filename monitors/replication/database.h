@@ -11,14 +11,17 @@
 
 enum replication_error {
     REPLICATION_UNREACHABLE, /* it may pass by itself */
+    REPLICATION_TIMED_OUT,   /* so may this */
     REPLICATION_REFUSED,     /* the database answers, but is not what this site can go on with */
 };
 
 struct database;
 
-/* `address` is a libpq connection string. Every wait ends once `interruption`, or -1, is readable.
- */
+/* `address` is a libpq connection string. Every wait ends once `interruption` is readable. */
 struct database *database_open(const char *address, int interruption, GError **error);
+
+/* A second connection to the same server, whichever others the address names. */
+struct database *database_open_beside(const struct database *first, GError **error);
 void database_close(struct database *database);
 
 typedef struct database Database;
@@ -26,6 +29,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Database, database_close)
 
 /* Such as "books on db1:5432". */
 const char *database_name(const struct database *database);
+
+/* For noticing that the server has closed it. */
+int database_socket(const struct database *database);
 
 /* Parameters and cells are binary, and each number is an int8. */
 #define SQL_NUMBER(n) ((struct bytes){(const char *)&(uint64_t){GUINT64_TO_BE((uint64_t)(n))}, 8})

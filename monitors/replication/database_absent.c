@@ -9,12 +9,23 @@ struct database *database_open(const char *address G_GNUC_UNUSED, int interrupti
     return NULL;
 }
 
+struct database *database_open_beside(const struct database *first G_GNUC_UNUSED,
+                                      GError **error G_GNUC_UNUSED)
+{
+    g_assert_not_reached();
+}
+
 void database_close(struct database *database)
 {
     g_assert(!database);
 }
 
 const char *database_name(const struct database *database G_GNUC_UNUSED)
+{
+    g_assert_not_reached();
+}
+
+int database_socket(const struct database *database G_GNUC_UNUSED)
 {
     g_assert_not_reached();
 }

@@ -35,8 +35,10 @@ bool exchange_pause(struct replicator *replicator, int64_t time)
            g_cond_wait_until(&replicator->wake, &replicator->mutex, until))
         continue;
     replicator->is_woken = false;
+    bool has_moved = replicator->database &&
+                     g_strcmp0(replicator->copy.address, replicator->orders.address) != 0;
     exchange_copy_orders(&replicator->copy, &replicator->orders);
-    return !replicator->is_ending;
+    return !replicator->is_ending && !has_moved;
 }
 
 void exchange_set_link(struct replicator *replicator, enum link_state link, GError *fault)
@@ -48,7 +50,7 @@ void exchange_set_link(struct replicator *replicator, enum link_state link, GErr
     g_clear_error(&replicator->news.fault);
     replicator->news.fault = fault;
     replicator->is_direct &= link == LINK_HOLDING;
-    if (link == LINK_BROKEN)
+    if (link == LINK_BROKEN || link == LINK_JOINING)
         replicator->news.is_alone =
             replicator->role.is_alone && replicator->role.role == SITE_PRIMARY;
 }

@@ -51,6 +51,7 @@ struct replicator {
     struct lease *lease;       /* which each beat renews */
     clockid_t subsystem_clock; /* of its thread's processor time */
     int news_event;
+    int events; /* an epoll of that, and of the appender's end */
     int interruption;
     GThread *thread;
 
@@ -94,7 +95,10 @@ struct replicator {
 void exchange_copy_orders(struct replicator_orders *to, const struct replicator_orders *from);
 void exchange_announce(struct replicator *replicator);
 
-/* Waits that long or until it is woken, and takes the latest orders. False if it is to end. */
+/*
+ * Waits that long or until it is woken, and takes the latest orders. False if it is to end, or to
+ * give up its connection for one to another address.
+ */
 bool exchange_pause(struct replicator *replicator, int64_t time);
 
 /* `fault` is taken, and is NULL unless the link is broken. */

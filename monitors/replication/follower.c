@@ -158,6 +158,8 @@ bool follower_run(struct replicator *replicator, GError **error)
         if (replicator->role.role == SITE_STANDBY) {
             if (!follow(&follower, asked_at, error))
                 return false;
+        } else if (holder_finds_loss(replicator)) {
+            return holder_refuse_loss(replicator, error); /* an old dump names an old holder */
         } else if (!is_reclaimable(&follower)) {
             note_holder(replicator, SITE_DEPOSED, error);
             return false;

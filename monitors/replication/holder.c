@@ -61,9 +61,26 @@ bool holder_create(struct replicator *replicator, GError **error)
     return stream_create(replicator->database, stream->name, &replicator->self, &first, error);
 }
 
-bool holder_refuse_loss(const struct replicator *replicator, GError **error)
+static uint64_t confirmed_block(struct replicator *replicator)
 {
-    const struct stream *stream = &replicator->stream;
+    EXCHANGE_LOCK(replicator);
+    return replicator->role.is_replicated ? replicator->confirmed : 0;
+}
+
+bool holder_finds_loss(struct replicator *replicator)
+{
+    const struct position *last = &replicator->stream.last;
+    return last->block < confirmed_block(replicator) &&
+           survey_has(replicator->folder, journal_end_of(replicator).timeline, last);
+}
+
+bool holder_refuse_loss(struct replicator *replicator, GError **error)
+{
+    struct stream *stream = &replicator->stream;
+    if (stream->is_complete) {
+        stream->is_complete = false;
+        stream_beat(replicator->database, stream, 0, NULL, NULL);
+    }
     g_autofree char *time = survey_time_text(stream->last.time);
     return stream_refuse(replicator->database, error,
                          "has lost entries of \"%s\": it has none%s%s. Name the database that has "
@@ -175,11 +192,25 @@ static bool pull(struct holder *holder, GError **error)
     return true;
 }
 
+/* An idle site would not notice otherwise. The next claim says what is wrong. */
+static bool check_entries(struct replicator *replicator, GError **error)
+{
+    uint64_t confirmed = confirmed_block(replicator);
+    struct stream found = {.name = replicator->stream.name};
+    if (!stream_read(replicator->database, &found, error))
+        return false;
+    EXCHANGE_LOCK(replicator);
+    replicator->needs_claim |= found.last.block < confirmed;
+    return true;
+}
+
 static bool keep_house(struct holder *holder, GError **error)
 {
     struct replicator *replicator = holder->replicator;
     if (clock_steady() >= holder->next_survey) {
         holder->next_survey = clock_steady() + exchange_interval(replicator);
+        if (!check_entries(replicator, error))
+            return false;
         char *standbys = stream_standbys(replicator->database, &replicator->stream, error);
         if (!standbys)
             return false;
@@ -221,7 +252,7 @@ static bool hold(struct holder *holder, GError **error)
 {
     struct replicator *replicator = holder->replicator;
     replicator->may_pull = false; /* the store may lead from now on */
-    struct database *spare = database_open(replicator->copy.address, -1, error);
+    struct database *spare = database_open_beside(replicator->database, error);
     if (!spare)
         return false;
     g_mutex_lock(&replicator->mutex);
@@ -238,7 +269,7 @@ static bool hold(struct holder *holder, GError **error)
             return false;
         exchange_set_link(replicator, LINK_HOLDING, NULL);
         if (!exchange_pause(replicator, holder->next_beat - clock_steady()))
-            return true;
+            return false;
         EXCHANGE_LOCK(replicator);
         needs_claim = replicator->needs_claim;
     }
@@ -265,8 +296,8 @@ static bool catch_up_and_hold(struct holder *holder, GError **error)
 
 bool holder_run(struct replicator *replicator, GError **error)
 {
+    uint64_t confirmed = confirmed_block(replicator);
     g_mutex_lock(&replicator->mutex);
-    uint64_t confirmed = replicator->role.is_replicated ? replicator->confirmed : 0;
     replicator->is_direct = replicator->needs_claim = false;
     replicator->stored = UINT64_MAX;
     g_mutex_unlock(&replicator->mutex);

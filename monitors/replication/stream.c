@@ -17,23 +17,22 @@
 enum {
     FORMAT = 2,
     PULL_SIZE = 2 * MIB,
-    TRIM_SIZE = 32 * MIB,
+    TRIM_SIZE = 16 * MIB,
     LARGEST_ENTRY = 1024 * MIB,
 };
 
 static const char TABLES[] =
     "DO $$ BEGIN"
-    " IF to_regclass('txnmon_replication.standbys') IS NOT NULL THEN RETURN; END IF;"
-    " PERFORM pg_advisory_xact_lock(hashtext('txnmon_replication'));"
     " IF to_regnamespace('txnmon_replication') IS NULL THEN"
-    "  CREATE SCHEMA IF NOT EXISTS txnmon_replication; END IF;"
+    "  CREATE SCHEMA txnmon_replication; END IF;"
     " CREATE TABLE IF NOT EXISTS txnmon_replication.streams ("
     "  id int8 GENERATED ALWAYS AS IDENTITY PRIMARY KEY, name text NOT NULL UNIQUE,"
     "  format int8 NOT NULL, epoch int8 NOT NULL DEFAULT 0, beat int8 NOT NULL DEFAULT 0,"
     "  lease int8 NOT NULL DEFAULT 0, is_complete bool NOT NULL DEFAULT false,"
     "  holder text NOT NULL, place text NOT NULL, holder_name text NOT NULL,"
     "  successor text, handover text, about text,"
-    "  first_block int8 NOT NULL, first bytea NOT NULL);"
+    "  first_block int8 NOT NULL, first bytea NOT NULL,"
+    "  set_aside_at int8);"
     " CREATE TABLE IF NOT EXISTS txnmon_replication.entries ("
     "  stream int8, block int8, after int8 NOT NULL, added_at int8 NOT NULL, size int8 NOT NULL,"
     "  is_whole bool NOT NULL, ending bytea NOT NULL, frames bytea NOT NULL,"
@@ -93,9 +92,25 @@ static bool read_position(struct position *position, const struct database *data
     return reader_finished(&in);
 }
 
+static int count_absent_tables(struct database *database, GError **error)
+{
+    return ask(database,
+               "SELECT FROM unnest('{streams, entries, standbys}'::text[]) AS name"
+               " WHERE to_regclass('txnmon_replication.' || name) IS NULL",
+               NULL, error);
+}
+
+/* Only a transaction that begins after the lock is sure to see what another site has just made. */
 bool stream_prepare(struct database *database, GError **error)
 {
-    return ask(database, TABLES, NULL, error) >= 0;
+    int absent = count_absent_tables(database, error);
+    if (absent <= 0)
+        return absent == 0;
+    return ask(database, "SELECT pg_advisory_lock(hashtext('txnmon_replication'))", NULL, error) >=
+               0 &&
+           (absent = count_absent_tables(database, error)) >= 0 &&
+           (absent == 0 || ask(database, TABLES, NULL, error) >= 0) &&
+           ask(database, "SELECT pg_advisory_unlock_all()", NULL, error) >= 0;
 }
 
 bool stream_read(struct database *database, struct stream *stream, GError **error)
@@ -148,10 +163,10 @@ bool stream_set_aside(struct database *database, const struct stream *stream, co
                       GError **error)
 {
     int rows = ask(database,
-                   "UPDATE streams SET name = $4, epoch = epoch + 1"
+                   "UPDATE streams SET name = $4, epoch = epoch + 1, set_aside_at = $5"
                    " WHERE id = $1 AND epoch = $2 AND beat = $3",
                    SQL_VALUES(SQL_NUMBER(stream->id), SQL_NUMBER(stream->epoch),
-                              SQL_NUMBER(stream->beat), SQL_TEXT(name)),
+                              SQL_NUMBER(stream->beat), SQL_TEXT(name), SQL_NUMBER(clock_wall())),
                    error);
     return check_held(database, rows, error);
 }
@@ -243,34 +258,65 @@ bool stream_await_append(struct database *database, int64_t patience, GError **e
     return check_held(database, database_receive(database, patience, error), error);
 }
 
-/* In two statements, since appends wait for the one that changes the stream's row. */
+/* An entry counts as no older than any before it, in case the clock was ever set back. */
+static int pass_old_entries(struct database *database, const struct stream *stream, GError **error)
+{
+    int64_t now = clock_wall();
+    return ask(database,
+               "UPDATE streams SET first_block = old.block, first = old.ending FROM ("
+               " SELECT block, ending FROM (SELECT block, ending, is_whole,"
+               "   max(added_at) OVER (ORDER BY block) AS added_at"
+               "  FROM (SELECT * FROM entries WHERE stream = $1"
+               "   AND block > (SELECT first_block FROM streams WHERE id = $1)"
+               "   ORDER BY block LIMIT 20000) AS oldest) AS dated"
+               " WHERE is_whole AND added_at < $3 AND (added_at < $4"
+               "  OR block <= ALL (SELECT block FROM standbys WHERE stream = $1))"
+               " ORDER BY block DESC LIMIT 1) AS old WHERE id = $1 AND epoch = $2"
+               " AND (SELECT added_at FROM entries WHERE stream = $1 ORDER BY block LIMIT 1) < $3",
+               SQL_VALUES(SQL_NUMBER(stream->id), SQL_NUMBER(stream->epoch), SQL_NUMBER(now - KEPT),
+                          SQL_NUMBER(now - KEPT_FOR_STANDBY)),
+               error);
+}
+
+/* Some of those before the stream's first, or of any if it was set aside. */
+static int remove_entries(struct database *database, uint64_t id, GError **error)
+{
+    return ask(database,
+               "WITH gone AS (DELETE FROM standbys"
+               "  WHERE stream = $1 AND seen_at < now() - interval '7 days')"
+               " DELETE FROM entries WHERE stream = $1 AND block <= (SELECT max(block) FROM ("
+               "  SELECT block, sum(size) OVER (ORDER BY block) - size AS before FROM ("
+               "   SELECT block, size FROM entries WHERE stream = $1 AND block <= ("
+               "    SELECT CASE WHEN set_aside_at IS NULL THEN first_block ELSE $3 END"
+               "    FROM streams WHERE id = $1)"
+               "   ORDER BY block LIMIT 10000) AS oldest) AS sized WHERE before < $2::int8)",
+               SQL_VALUES(SQL_NUMBER(id), SQL_NUMBER(TRIM_SIZE), SQL_NUMBER(INT64_MAX)), error);
+}
+
+static int remove_set_aside(struct database *database, GError **error)
+{
+    int rows = ask(database, "SELECT id FROM streams WHERE set_aside_at < $1 ORDER BY id LIMIT 1",
+                   SQL_VALUES(SQL_NUMBER(clock_wall() - KEPT_FOR_STANDBY)), error);
+    if (rows <= 0)
+        return rows;
+    uint64_t id = number_at(database, 0, 0);
+    rows = remove_entries(database, id, error);
+    return rows != 0 ? rows
+                     : ask(database,
+                           "WITH gone AS (DELETE FROM standbys WHERE stream = $1)"
+                           " DELETE FROM streams WHERE id = $1",
+                           SQL_VALUES(SQL_NUMBER(id)), error);
+}
+
+/* Removing is a statement of its own, since appends wait for one that changes the stream's row. */
 bool stream_trim(struct database *database, const struct stream *stream, bool *goes_on,
                  GError **error)
 {
-    int64_t now = clock_wall();
-    int rows = ask(database,
-                   "UPDATE streams SET first_block = old.block, first = old.ending FROM ("
-                   " SELECT block, ending FROM (SELECT block, ending, is_whole,"
-                   "   max(added_at) OVER (ORDER BY block) AS added_at"
-                   "  FROM (SELECT * FROM entries WHERE stream = $1"
-                   "   AND block > (SELECT first_block FROM streams WHERE id = $1)"
-                   "   ORDER BY block LIMIT 20000) AS oldest) AS dated"
-                   " WHERE is_whole AND added_at < $3 AND (added_at < $4"
-                   "  OR block <= ALL (SELECT block FROM standbys WHERE stream = $1))"
-                   " ORDER BY block DESC LIMIT 1) AS old WHERE id = $1 AND epoch = $2",
-                   SQL_VALUES(SQL_NUMBER(stream->id), SQL_NUMBER(stream->epoch),
-                              SQL_NUMBER(now - KEPT), SQL_NUMBER(now - KEPT_FOR_STANDBY)),
-                   error);
+    int rows = pass_old_entries(database, stream, error);
     if (rows >= 0)
-        rows = ask(database,
-                   "WITH gone AS (DELETE FROM standbys"
-                   "  WHERE stream = $1 AND seen_at < now() - interval '7 days')"
-                   " DELETE FROM entries WHERE stream = $1 AND block <= (SELECT max(block) FROM ("
-                   "  SELECT block, sum(size) OVER (ORDER BY block) - size AS before FROM ("
-                   "   SELECT block, size FROM entries WHERE stream = $1"
-                   "   AND block <= (SELECT first_block FROM streams WHERE id = $1)"
-                   "   ORDER BY block LIMIT 20000) AS oldest) AS sized WHERE before < $2::int8)",
-                   SQL_VALUES(SQL_NUMBER(stream->id), SQL_NUMBER(TRIM_SIZE)), error);
+        rows = remove_entries(database, stream->id, error);
+    if (rows == 0)
+        rows = remove_set_aside(database, error);
     *goes_on = rows > 0;
     return rows >= 0;
 }

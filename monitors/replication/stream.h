@@ -70,7 +70,7 @@ bool stream_append(struct database *database, const struct stream *stream, uint6
                    struct bytes frames, const struct position *end, GError **error);
 bool stream_await_append(struct database *database, int64_t patience, GError **error);
 
-/* Removes some old entries. `*goes_on` says that there may be more. */
+/* Removes some old entries, or those of a stream set aside long ago. `*goes_on` if more may be. */
 bool stream_trim(struct database *database, const struct stream *stream, bool *goes_on,
                  GError **error);
 
