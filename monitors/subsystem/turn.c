@@ -159,6 +159,7 @@ G_GNUC_NORETURN static void abort_for_replication(struct subsystem *subsystem)
 /* Returns whether the site may change anything in this turn. */
 static bool step_replication(struct subsystem *subsystem)
 {
+    int64_t waited = replication_waited(subsystem->replication);
     enum replication_step step = replication_step(subsystem->replication);
     bool gives_up = step == REPLICATION_RESTS && !store_is_following(subsystem->site->store) &&
                     replication_is_overdue(subsystem->replication);
@@ -172,7 +173,9 @@ static bool step_replication(struct subsystem *subsystem)
     if (step == REPLICATION_RESTARTS)
         restart_after_leaving(subsystem);
     if (step == REPLICATION_RESUMES) {
-        dispatch_resume(subsystem->dispatcher);
+        dispatch_resume(subsystem->dispatcher, waited);
+        services_resume(subsystem->services, waited);
+        site_commit(subsystem->site);
         store_sync_tables(subsystem->site->store); /* a backup may be about to copy them */
         site_turn_by(subsystem->site, 0);
     }

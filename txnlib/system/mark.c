@@ -75,7 +75,7 @@ static char *find_entry(pid_t pid, const char *name, int separator, const char *
 }
 
 /* Unlike prlimit(), this can read the limit of a process that has another user or group. */
-static bool has_mark(pid_t pid, uint64_t mark)
+bool mark_is_on(pid_t pid, uint64_t mark)
 {
     char *limit = find_entry(pid, "limits", '\n', LIMIT_NAME);
     uint64_t found = limit ? strtoull(limit, NULL, 10) : 0;
@@ -104,13 +104,13 @@ unsigned mark_signal(uint64_t mark, int number, bool (*chooses)(pid_t pid, void 
     for (const struct dirent *entry; (entry = readdir(processes));) {
         pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
         /* Asking whether it may be signalled at all spares reading other users' files in /proc. */
-        if (pid <= 0 || pid == self || kill(pid, 0) < 0 || !has_mark(pid, mark))
+        if (pid <= 0 || pid == self || kill(pid, 0) < 0 || !mark_is_on(pid, mark))
             continue;
         /* The descriptor stands for one process, whoever had or gets its number: so look again. */
         int process = (int)syscall(SYS_pidfd_open, pid, 0);
         if (process < 0)
             continue;
-        if (has_mark(pid, mark) && !has_exited(process) && (!chooses || chooses(pid, context)))
+        if (mark_is_on(pid, mark) && !has_exited(process) && (!chooses || chooses(pid, context)))
             found += syscall(SYS_pidfd_send_signal, process, number, NULL, 0) == 0;
         close(process);
     }

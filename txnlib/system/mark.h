@@ -25,6 +25,8 @@ void mark_set(uint64_t mark);
 /* The mark whose owner is the calling process; 0 if it has only inherited one. */
 uint64_t mark_own(void);
 
+bool mark_is_on(pid_t pid, uint64_t mark);
+
 /*
  * Sends a signal, which may be 0, to each other living process that has the mark and that `chooses`
  * accepts. NULL accepts all. Returns how many there were.

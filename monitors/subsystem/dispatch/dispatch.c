@@ -256,12 +256,18 @@ void dispatch_step(struct dispatcher *dispatcher)
         step_queue(dispatcher->queues->pdata[i]);
 }
 
-void dispatch_resume(const struct dispatcher *dispatcher)
+void dispatch_resume(struct dispatcher *dispatcher, int64_t waited)
 {
-    for (guint i = 0; i < dispatcher->queues->len; i++) {
-        const struct queue *queue = dispatcher->queues->pdata[i];
-        for (guint j = 0; j < queue->workers->len; j++)
-            worker_flush(worker_at(queue, j));
+    int64_t now = dispatcher->site->now;
+    struct worker *worker;
+    for (struct workers_cursor at = {0}; (worker = workers_next(dispatcher, &at));) {
+        struct lock_owner *owner = &worker->locks.owner;
+        if (worker->state != WORKER_OPEN)
+            worker->since = MIN(worker->since + waited, now);
+        if (owner->awaited)
+            owner->waiting_since = MIN(owner->waiting_since + waited, now);
+        worker->locks.waited += worker->claim.active ? waited : 0;
+        worker_flush(worker);
     }
 }
 

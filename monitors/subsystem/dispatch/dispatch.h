@@ -14,5 +14,6 @@ void dispatch_note_move(void *context, const struct entry *before, const struct 
                         const struct move *move);
 void dispatch_save_counters(void *context);
 
-/* Sends the workers what was held while the site was stalled. */
-void dispatch_resume(const struct dispatcher *dispatcher);
+/* Sends the workers what was held while the site `waited` for its database, which is not their
+ * time. */
+void dispatch_resume(struct dispatcher *dispatcher, int64_t waited);

@@ -303,11 +303,8 @@ char *replication_obstacle(const struct replication *replication)
 
 bool replication_may_look(const struct replication *replication)
 {
-    if (!replication || replication->news.role.role == SITE_STANDBY)
-        return true;
-    struct store *store = replication->site->store;
-    return !store_is_stalled(store) &&
-           recovery_position(store)->block == journal_end(store_journal(store))->block;
+    return !replication || replication->news.role.role == SITE_STANDBY ||
+           store_is_current(replication->site->store);
 }
 
 static int64_t overdue_at(const struct replication *replication)
@@ -322,6 +319,12 @@ static int64_t overdue_at(const struct replication *replication)
                          ? clock_steady() + end - lease_clock() - LAST_MOMENT
                          : INT64_MAX;
     return MIN(MAX(replication->lost_step_at, replication->news.advanced_at) + PATIENCE, latest);
+}
+
+int64_t replication_waited(const struct replication *replication)
+{
+    return replication && replication->lost_step_at ? clock_steady() - replication->lost_step_at
+                                                    : 0;
 }
 
 bool replication_is_overdue(const struct replication *replication)

@@ -78,6 +78,9 @@ void replication_catch_up(struct replication *replication);
 /* Blocks while it is stalled. False if that lasts too long. */
 bool replication_settle(struct replication *replication);
 
+/* For how long it has been out of step; or 0. */
+int64_t replication_waited(const struct replication *replication);
+
 /* Whether it has been out of step for so long that nobody is to wait any more. */
 bool replication_is_overdue(const struct replication *replication);
 

@@ -128,7 +128,8 @@ static bool admit(struct call *call, enum need need)
     if (!obstacle || (need == LOOKS && replication_may_look(replication)))
         return true;
     call->is_unsynced = true;
-    if (need != NOTHING && replication_is_overdue(replication)) {
+    if (need != NOTHING && replication_is_overdue(replication) &&
+        (store_is_following(call->site->store) || !connection_is_own(call->connection))) {
         batch_abandon(call->connection);
         call->connection->stream_broken = call->connection->is_stream;
         call_refuse(

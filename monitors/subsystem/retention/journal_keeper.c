@@ -183,7 +183,7 @@ void journal_keeper_tick(struct journal_keeper *keeper)
     if (is_busy(keeper) || keeper->asker)
         return;
     int64_t keep = keeper->site->refdata->keep_journal;
-    if (is_trim_due(keeper, clock_wall() - keep)) {
+    if (store_is_current(keeper->site->store) && is_trim_due(keeper, clock_wall() - keep)) {
         keeper->trimmed_to = clock_wall() - keep;
         begin_round(keeper, TRIM_BY_AGE, keep, false);
     } else if (is_measuring_due(keeper)) {
@@ -259,8 +259,10 @@ bool journal_trim_step(struct journal_trim *trim)
         keeper->asker = trim;
         if (trim->rounds == 2)
             return true;
+        site_commit(keeper->site);
+        if (store_is_stalled(keeper->site->store))
+            return false;
         if (trim->rounds++ == 0) {
-            site_commit(keeper->site);
             begin_round(keeper, TRIM_BY_TIME, trim->before, trim->ignores_backup);
         } else {
             finish_trim(keeper, trim);

@@ -20,6 +20,7 @@ bool access_identify(int socket, struct peer *peer)
         return false;
     size = 0;
     getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, NULL, &size); /* only to learn the size */
+    peer->pid = credentials.pid;
     peer->uid = credentials.uid;
     peer->groups = g_array_new(FALSE, TRUE, sizeof(gid_t));
     g_array_set_size(peer->groups, size / (socklen_t)sizeof(gid_t));

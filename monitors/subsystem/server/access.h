@@ -16,6 +16,7 @@ enum role {
 
 /* The process at the other end of a socket, as the kernel gives it. */
 struct peer {
+    pid_t pid;
     uid_t uid;
     GArray *groups; /* of gid_t */
 };

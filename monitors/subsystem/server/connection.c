@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "txnlib/model/limits.h"
+#include "txnlib/system/mark.h"
 #include "txnlib/wire/writer.h"
 
 enum {
@@ -243,11 +244,19 @@ void connections_flush(struct server *server)
     g_ptr_array_set_size(with_output, (gint)held);
 }
 
+bool connection_is_own(struct connection *connection)
+{
+    connection->is_own =
+        connection->is_own ||
+        mark_is_on(connection->peer.pid, mark_of(connection->server->site->lock.identity, 0));
+    return connection->is_own;
+}
+
 void connections_give_up(struct server *server, const char *message)
 {
     for (guint i = 0; i < server->with_output->len; i++) {
         struct connection *connection = server->with_output->pdata[i];
-        if (!connection->is_owed)
+        if (!connection->is_owed || connection_is_own(connection))
             continue;
         connection->channel.output.size = connection->owed_from;
         connection->is_owed = false;

@@ -26,6 +26,7 @@ struct connection {
     bool is_owed;     /* some of that waits for the commit */
     size_t owed_from; /* where that begins */
     bool closing;     /* it ends when its output has been tried */
+    bool is_own;      /* see connection_is_own() */
     size_t buffered;
 };
 
@@ -71,7 +72,13 @@ void connections_serve(struct server *server, frame_function *function);
  * owed. */
 void connections_flush(struct server *server);
 
-/* Ends each connection whose reply is held, and says that its outcome is unknown. */
+/*
+ * Whether its client is one of the site's handlers, jobs or services. Those wait for the database
+ * for as long as the lease lets them run, since a refusal would count as their own failure.
+ */
+bool connection_is_own(struct connection *connection);
+
+/* Ends each other connection whose reply is held, and says that its outcome is unknown. */
 void connections_give_up(struct server *server, const char *message);
 
 /* How many connections there are, and how many have a reply that waits for the commit. */

@@ -95,6 +95,14 @@ void services_note_exit(struct services *services, pid_t pid, int wait_status)
         service_note_exit(services->all->pdata[i], pid, wait_status);
 }
 
+void services_resume(struct services *services, int64_t waited)
+{
+    for (guint i = 0; i < services->all->len; i++) {
+        struct service *service = services->all->pdata[i];
+        service->heard_at = MIN(service->heard_at + waited, services->site->now);
+    }
+}
+
 void services_step(struct services *services)
 {
     for (guint i = 0; i < services->all->len; i++)

@@ -26,6 +26,9 @@ bool services_are_gone(const struct services *services);
 /* The one that keeps the most completions from the purge, or NULL if none keeps any. */
 const struct service *services_furthest_behind(const struct services *services);
 
+/* Their reports were held while the site `waited` for its database. */
+void services_resume(struct services *services, int64_t waited);
+
 /* Each does the same for every service as its namesake in service.h. */
 void services_cancel(struct services *services, const char *asker);
 void services_note_exit(struct services *services, pid_t pid, int wait_status);

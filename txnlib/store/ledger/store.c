@@ -218,6 +218,12 @@ bool store_is_stalled(const struct store *store)
     return store->journal && !journal_is_confirmed(store->journal);
 }
 
+bool store_is_current(const struct store *store)
+{
+    return !store_is_stalled(store) &&
+           recovery_position(store)->block == journal_end(store->journal)->block;
+}
+
 struct store *store_complete(struct store *store, bool replaces_lost, GError **error)
 {
     int64_t saved_at = open_tables(store);

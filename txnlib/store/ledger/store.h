@@ -49,6 +49,9 @@ bool store_is_following(const struct store *store);
 /* Whether the journal's mirror may lack a commit. Nothing may leave the process until it has it. */
 bool store_is_stalled(const struct store *store);
 
+/* Whether the tables have all of the journal, and may commit it. */
+bool store_is_current(const struct store *store);
+
 /* Frees one that is only prepared. */
 void store_discard(struct store *store);
 
