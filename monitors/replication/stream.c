@@ -396,6 +396,10 @@ static bool refuse_gap(const struct database *database, const struct stream *str
                          stream->name, after);
 }
 
+/*
+ * An entry shows before the synchronous replica has it, if the wait for that was cancelled or the
+ * server restarted. The lock is a write, so the statement ends only when the replica has them all.
+ */
 bool stream_pull(struct database *database, const struct stream *stream, struct position *at,
                  struct buffer *out, GError **error)
 {
@@ -416,7 +420,8 @@ bool stream_pull(struct database *database, const struct stream *stream, struct 
                    " SELECT *, sum(size) OVER (ORDER BY block) - size AS before FROM ("
                    "  SELECT * FROM entries WHERE stream = $1 AND block > $2 AND block <= $3"
                    "  ORDER BY block LIMIT 5000) AS next) AS sized"
-                   " WHERE before < $4::int8 ORDER BY block",
+                   " WHERE before < $4::int8 AND EXISTS (SELECT FROM entries"
+                   "  WHERE stream = $1 AND block = $3 FOR KEY SHARE) ORDER BY block",
                    SQL_VALUES(SQL_NUMBER(stream->id), SQL_NUMBER(at->block),
                               SQL_NUMBER(stream->last.block), SQL_NUMBER(PULL_SIZE)),
                    error);
