@@ -13,6 +13,7 @@ import pytest
 
 from support.nats import free_port
 from support.processes import OWNER, children_of, is_alive
+from support.proxy import Proxy
 from support.stage import UNPACKED
 from support.waiting import DEADLINE, wait_until
 
@@ -30,7 +31,8 @@ def find_programs(folder):
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, copies=None):
+        """Given a running server, it is a replica, which follows that by way of the proxy `link`."""
         self.folder = Path(tempfile.mkdtemp(prefix="txnmon-postgres-"))
         self.programs = find_programs(self.folder)
         os.chown(self.folder, OWNER.uid, OWNER.gid)
@@ -38,7 +40,13 @@ class Postgres:
         self._numbers = count(1)
         self._server = None
         self.port = free_port()
-        self.run("initdb", "--no-sync", "--auth=trust", "--username=admin", "data")
+        self.link = copies and Proxy(copies.port)
+        if copies:
+            source = f"host=127.0.0.1 port={self.link.port} user=admin"
+            flags = "--no-sync", "--no-manifest", "--checkpoint=fast", "--write-recovery-conf"
+            self.run("pg_basebackup", *flags, "--dbname", source, "--pgdata=data")
+        else:
+            self.run("initdb", "--no-sync", "--auth=trust", "--username=admin", "data")
 
     def run(self, program, *arguments, input="", check=True):
         result = subprocess.run(
@@ -60,6 +68,7 @@ class Postgres:
         """A test kills processes, and not the machine, so the server need not sync."""
         settings = ["listen_addresses=127.0.0.1", f"port={self.port}", "unix_socket_directories="]
         settings += ["fsync=off", "shared_buffers=32MB", "dynamic_shared_memory_type=mmap"]
+        settings += ["wal_retrieve_retry_interval=100ms", "wal_keep_size=256MB"]
         flags = [f"--{each}" for each in settings]
         with open(self.folder / "log", "a") as log:
             self._server = subprocess.Popen(
@@ -83,12 +92,28 @@ class Postgres:
         self._server.wait()
         wait_until(lambda: not any(map(is_alive, children)), "PostgreSQL to end")
 
+    def stop(self):
+        """In good order, which tells each client."""
+        self._server.send_signal(signal.SIGINT)
+        self._server.wait(DEADLINE)
+
+    def await_replica(self):
+        """From now on each commit waits for the replica."""
+        database = Database(self, "postgres")
+        database.sql("ALTER SYSTEM SET synchronous_standby_names = '*'; SELECT pg_reload_conf()")
+        database.wait_for(1, "pg_stat_replication WHERE sync_state = 'sync'")
+
+    def promote(self):
+        assert Database(self, "postgres").sql("SELECT pg_promote()") == ["t"]
+
     def create_database(self, options=""):
         database = Database(self, f"erp{next(self._numbers)}")
         Database(self, "postgres").sql(f"CREATE DATABASE {database.name} {options}")
         return database
 
     def close(self):
+        if self.link:
+            self.link.close()
         if self._server:
             self._server.send_signal(signal.SIGQUIT)
             self._server.wait()

@@ -4,6 +4,8 @@ import socket
 import threading
 from contextlib import suppress
 
+from support.nats import free_port
+
 REQUESTS, ANSWERS = "requests", "answers"
 
 
@@ -12,8 +14,8 @@ class Proxy:
 
     def __init__(self, target):
         self.target = target
-        self._listener = socket.create_server(("127.0.0.1", 0))
-        self.port = self._listener.getsockname()[1]
+        self.port = free_port()
+        self._listener = socket.create_server(("127.0.0.1", self.port))
         self._change = threading.Condition()
         self._ends = set()
         self._held = ()
@@ -75,6 +77,7 @@ class Proxy:
         self._become()
 
     def close(self):
+        """Connections are refused from now on."""
         _end(self._listener)
         self._listener.close()
         self.cut()

@@ -239,6 +239,14 @@ class Site:
         """The command line, by id, of every process that came from this site."""
         return processes_within(self.home)
 
+    def wipe(self):
+        """Leaves what a new machine would have: an empty folder, and no message queue."""
+        shutil.rmtree(self.path)
+        self.path.mkdir()
+        self._own(self.path, 0o755)
+        for name in filter(mq_exists, self._queues):
+            mq_unlink(name)
+
     def take_sanitizer_reports(self):
         """Returns and forgets them, for a test whose handler crashes on purpose."""
         reports = [path.read_text(errors="replace") for path in self._reports.iterdir()]
