@@ -355,6 +355,22 @@ void schedule_hold(struct schedule *schedule, const struct hold *hold, const cha
     refresh(schedule, queue);
 }
 
+void schedule_drop_holds(struct schedule *schedule)
+{
+    g_autoptr(GPtrArray) held = g_ptr_array_new();
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, schedule->key_queues);
+    for (gpointer queue; g_hash_table_iter_next(&each, NULL, &queue);)
+        if (((struct key_queue *)queue)->holds)
+            g_ptr_array_add(held, queue);
+    for (guint i = 0; i < held->len; i++) {
+        struct key_queue *queue = held->pdata[i];
+        g_clear_pointer(&queue->holds, g_tree_unref);
+        g_clear_pointer(&queue->firm_holds, g_tree_unref);
+        refresh(schedule, queue);
+    }
+}
+
 uint64_t schedule_holder(const struct schedule *schedule, const char *key, uint64_t place,
                          bool passes)
 {

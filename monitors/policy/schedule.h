@@ -77,6 +77,8 @@ uint64_t schedule_next_barrier(const struct schedule *schedule, const char *key,
 /* Takes or leaves a flow's place. Either is harmless where it already holds. */
 void schedule_hold(struct schedule *schedule, const struct hold *hold, const char *key, bool held);
 
+void schedule_drop_holds(struct schedule *schedule);
+
 /* The flow whose hold stops work that stands behind the id `place`, or 0. */
 uint64_t schedule_holder(const struct schedule *schedule, const char *key, uint64_t place,
                          bool passes);

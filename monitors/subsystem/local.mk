@@ -47,6 +47,7 @@ bin_PROGRAMS += txnmond
 txnmond_SOURCES = \
 	monitors/subsystem/replication/replication.c monitors/subsystem/replication/replication.h \
 	monitors/subsystem/replication/report.c monitors/subsystem/replication/report.h \
+	monitors/subsystem/lifecycle/following.c monitors/subsystem/lifecycle/following.h \
 	monitors/subsystem/lifecycle/restart.c monitors/subsystem/lifecycle/restart.h \
 	monitors/subsystem/server/access.c monitors/subsystem/server/access.h \
 	monitors/subsystem/server/call.c monitors/subsystem/server/call.h \

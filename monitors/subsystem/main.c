@@ -11,7 +11,9 @@
 #include "monitors/subsystem/dispatch/attempt.h"
 #include "monitors/subsystem/dispatch/dispatch.h"
 #include "monitors/subsystem/dispatch/monitor.h"
+#include "monitors/subsystem/dispatch/places.h"
 #include "monitors/subsystem/dispatch/routing.h"
+#include "monitors/subsystem/lifecycle/following.h"
 #include "monitors/subsystem/lifecycle/restart.h"
 #include "monitors/subsystem/masterfiles/definitions.h"
 #include "monitors/subsystem/requests/batch.h"
@@ -156,13 +158,14 @@ static void open_features(struct subsystem *all)
     all->dispatcher = routing_open(all->work, all->flows);
     wire_hooks(all);
     routing_apply(all->dispatcher);
-    if (!store_is_following(site->store)) {
+    if (!store_is_following(site->store))
         attempt_recover(all->dispatcher);
-        restored_review(all->work); /* which looks at waiting work, and so follows the recovery */
-    }
+    restored_review(all->work); /* which looks at waiting work, and so follows the recovery */
     all->file_changes = file_changes_open(all->dispatcher);
     lifecycle_step_reload(all);
     all->end_of_day = end_of_day_open(all->dispatcher);
+    if (store_is_following(site->store))
+        places_step(all->dispatcher);
     all->services = services_open(site);
     all->scheduler = scheduler_open(all->work);
     all->retention = retention_new(site, all->services);
@@ -182,6 +185,7 @@ static void open_features(struct subsystem *all)
 
 static void close_features(struct subsystem *all)
 {
+    following_refresh(all);
     metrics_file_close(all->metrics_file); /* its last write reads all the rest */
     alerts_close(all->alerts);
     g_free(all->sources);

@@ -8,6 +8,8 @@
 #include "monitors/subsystem/base/child.h"
 #include "monitors/subsystem/dispatch/dispatch.h"
 #include "monitors/subsystem/dispatch/monitor.h"
+#include "monitors/subsystem/dispatch/places.h"
+#include "monitors/subsystem/lifecycle/following.h"
 #include "monitors/subsystem/lifecycle/restart.h"
 #include "monitors/subsystem/requests/load.h"
 #include "monitors/subsystem/requests/repair.h"
@@ -60,6 +62,7 @@ static void take_signals(void *context, uint32_t events)
     struct signalfd_siginfo signal;
     while (read(turns->signals, &signal, sizeof signal) > 0) {
         g_autoptr(GError) error = NULL;
+        following_refresh(subsystem);
         if (signal.ssi_signo == SIGCHLD) {
             children_reap(subsystem->site);
         } else if (signal.ssi_signo != SIGHUP) {
@@ -76,6 +79,7 @@ static void listen_until(struct subsystem *subsystem, int64_t deadline)
 {
     loop_wait(subsystem->site->loop, deadline, &subsystem->site->now);
     if (subsystem->server->has_callers) {
+        following_refresh(subsystem);
         lifecycle_refresh(subsystem);
         replication_catch_up(subsystem->replication);
         listener_admit(subsystem->server);
@@ -99,9 +103,7 @@ static void tick(struct subsystem *subsystem)
         lifecycle_stop(subsystem, STOP_IMMEDIATE, "the removal of its site");
     listener_check(subsystem->server);
     store_sync_tables(subsystem->site->store);
-    if (!journal_has_uncommitted(store_journal(subsystem->site->store)) ||
-        !store_is_following(subsystem->site->store))
-        journal_keeper_tick(subsystem->journal_keeper);
+    journal_keeper_tick(subsystem->journal_keeper);
     unfinished_tidy_scratch();
     metrics_file_check(subsystem->metrics_file);
     for (guint i = 0; i < subsystem->dispatcher->queues->len; i++)
@@ -121,6 +123,17 @@ static void leave_if_idle(struct turns *turns)
     if (site->mode == MODE_ON_DEMAND && turns->idle_since &&
         site_reached(site, turns->idle_since + ON_DEMAND_IDLE))
         site->mode = MODE_LEAVING;
+}
+
+/* For a following store: those that are about to look in this turn find it fresh. */
+static void step_following(struct turns *turns)
+{
+    struct subsystem *subsystem = turns->subsystem;
+    if (subsystem->server->calls.length > 0 || subsystem->site->now >= turns->next_tick ||
+        metrics_file_is_due(subsystem->metrics_file)) {
+        following_refresh(subsystem);
+        places_step(subsystem->dispatcher);
+    }
 }
 
 /* Those that go on while the site may change nothing. */
@@ -214,6 +227,8 @@ static void take_turn(struct turns *turns)
     bool works = step_replication(subsystem);
     if (works)
         step_features(turns);
+    else if (store_is_following(site->store))
+        step_following(turns);
     step_watchers(turns);
     if (works)
         dispatch_step(subsystem->dispatcher);

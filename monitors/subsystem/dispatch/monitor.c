@@ -217,6 +217,21 @@ void monitor_resume(struct queue *queue)
     }
 }
 
+void monitor_follow(struct queue *queue)
+{
+    g_autofree char *name = site_variable_name(MONITOR_VARIABLE_PREFIX, queue->settings.name);
+    g_autoptr(json_object) stored = site_json_variable(queue->site->store, name);
+    queue->monitor.on_primary = !stored                        ? STATUS_STOPPED
+                                : member_text(stored, "error") ? STATUS_ERROR
+                                                               : STATUS_STARTED;
+}
+
+enum status monitor_status(const struct queue *queue)
+{
+    return store_is_following(queue->site->store) ? queue->monitor.on_primary
+                                                  : queue->monitor.supervision.status;
+}
+
 void monitor_exited(struct queue *queue, int wait_status)
 {
     struct monitor *monitor = &queue->monitor;
@@ -285,6 +300,7 @@ void monitor_configure(struct queue *queue)
         monitor->queue_name = g_strdup_printf("/txnmon.%s.%s", queue->site->lock.identity, name);
     }
     monitor->next_poll = MIN(monitor->next_poll, queue->site->now + queue->settings.poll);
+    monitor_follow(queue);
     message_queue_permit(queue);
     tell(queue, CONTROL_LIMIT, (int)queue->settings.workers);
 }

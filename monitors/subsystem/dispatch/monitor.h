@@ -37,3 +37,9 @@ void monitor_check_message_queue(struct queue *queue);
 /* "shutdown", "night" or "immediate"; NULL for none. */
 const char *monitor_way_name(enum stop_way way);
 enum stop_way monitor_parse_way(const char *name);
+
+/* Reads from a following store how the primary's monitor stands. */
+void monitor_follow(struct queue *queue);
+
+/* That of the monitor that is to run the queue's work, which for a following store is that one. */
+enum status monitor_status(const struct queue *queue);

@@ -68,6 +68,7 @@ static void set_places(const struct entry *flow, json_object *progress, bool hol
     struct store *store = queue_type_of(flow)->queue->site->store;
     const struct hold hold = {find_position(flow, progress), flow->transaction.id,
                               .yields = !is_night_work(flow)};
+    dispatcher_of(flow)->has_places = true;
     holds = holds && !state_is_final(flow->state) && !lets_its_key_go_on(store, progress);
     /* It leaves the queues of all its finished steps first, since two steps may share one. */
     for (int held = false; hold.position && held <= true; held++) {
@@ -111,6 +112,16 @@ void places_step(struct dispatcher *dispatcher)
     dispatcher->placed = search.from;
     if (search.from <= search.last)
         site_turn_by(dispatcher->site, 0);
+}
+
+void places_follow(struct dispatcher *dispatcher)
+{
+    for (guint i = 0; dispatcher->has_places && i < dispatcher->queues->len; i++)
+        schedule_drop_holds(((struct queue *)dispatcher->queues->pdata[i])->schedule);
+    g_hash_table_remove_all(dispatcher->moved);
+    dispatcher->has_places = false;
+    dispatcher->placed = 1;
+    places_step(dispatcher);
 }
 
 uint64_t places_behind(const struct entry *entry)

@@ -15,6 +15,10 @@ void places_set(const struct entry *entry, bool holds);
 /* Takes those of a turn's share of the flows from the id `placed` on. No later work runs before. */
 void places_step(struct dispatcher *dispatcher);
 
+/* For a following store, whose flows move unseen: drops all places, and begins to take them anew.
+ */
+void places_follow(struct dispatcher *dispatcher);
+
 /* Puts waiting work in its queue's schedule. */
 void places_add_waiting(const struct entry *entry);
 

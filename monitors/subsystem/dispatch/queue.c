@@ -33,6 +33,12 @@ struct queue *queue_new(struct dispatcher *dispatcher, const char *name)
         .routes = g_ptr_array_new(),
         .backlogs = g_ptr_array_new(),
     };
+    queue_reread(queue);
+    return queue;
+}
+
+void queue_reread(struct queue *queue)
+{
     g_autofree char *held = read_variable(queue, "held/");
     g_autofree char *counters = read_variable(queue, "counters/");
     queue->held = held != NULL;
@@ -41,7 +47,6 @@ struct queue *queue_new(struct dispatcher *dispatcher, const char *name)
         queue->counters.done = g_ascii_strtoull(counters, &rest, 10);
         queue->counters.last_finished_at = g_ascii_strtoll(rest, NULL, 10);
     }
-    return queue;
 }
 
 void queue_free(struct queue *queue)

@@ -39,8 +39,9 @@ struct type {
 /* See monitor.h. */
 struct monitor {
     struct supervision supervision;
-    uint64_t run; /* counts initiations */
-    char *cause;  /* of the error */
+    enum status on_primary; /* see monitor_status() */
+    uint64_t run;           /* counts initiations */
+    char *cause;            /* of the error */
 
     pid_t pid;
     int control;
@@ -90,6 +91,7 @@ struct dispatcher {
 
     /* See places.h. */
     uint64_t placed;                 /* the flows below this id hold their places */
+    bool has_places;                 /* any was taken since places_follow() */
     GHashTable *moved;               /* the positions of timed flows, by id */
     const struct reservation *night; /* the work that passes the day's places, or NULL */
 
@@ -132,6 +134,7 @@ struct queue {
 };
 
 struct queue *queue_new(struct dispatcher *dispatcher, const char *name);
+void queue_reread(struct queue *queue); /* what the store keeps of it */
 void queue_free(struct queue *queue);
 
 /* By its own name or its monitor's, in any letter case. */

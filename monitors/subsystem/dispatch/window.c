@@ -90,10 +90,22 @@ static void enter_blocker(const struct blocker *work)
         schedule_occupy(queue->schedule, work->key);
     else if (is_barrier(type, work->state, work->due))
         schedule_bar(queue->schedule, work->id, work->key);
-    if (work->due) {
-        queue->delayed++;
+    queue->delayed += work->due != 0;
+    if (work->due && !store_is_following(queue->site->store))
         add_delay(type, work->id, work->due);
-    }
+}
+
+static void leave_blocker(const struct blocker *work)
+{
+    const struct type *type = work->backlog->owner;
+    struct queue *queue = type->queue;
+    if (work->place)
+        leave_timed(work);
+    else if (work->state == TXNMON_STATE_RUNNING)
+        schedule_vacate(queue->schedule, work->key);
+    else if (is_barrier(type, work->state, work->due))
+        schedule_unbar(queue->schedule, work->id, work->key);
+    queue->delayed -= work->due != 0;
 }
 
 /* A flow that waits only for its steps is in no schedule. */
@@ -125,18 +137,12 @@ void window_leave(const struct entry *entry)
 {
     const struct type *type = queue_type_of(entry);
     const struct blocker work = blocker_of(entry);
-    struct queue *queue = type->queue;
     if (is_unscheduled_flow(entry))
         return;
-    if (entry->place)
-        leave_timed(&work);
-    else if (entry->state == TXNMON_STATE_RUNNING)
-        schedule_vacate(queue->schedule, work.key);
-    else if (is_barrier(type, entry->state, entry->due))
-        schedule_unbar(queue->schedule, work.id, work.key);
-    else if (entry->state == TXNMON_STATE_WAITING && is_in_window(entry))
-        schedule_withdraw(queue->schedule, work.id, work.key, queue_route_number(type));
-    queue->delayed -= entry->due != 0;
+    if (entry->state != TXNMON_STATE_WAITING || entry->due || entry->place)
+        leave_blocker(&work);
+    else if (is_in_window(entry))
+        schedule_withdraw(type->queue->schedule, work.id, work.key, queue_route_number(type));
 }
 
 static void empty(struct queue *queue)
@@ -162,6 +168,16 @@ void windows_rebuild(struct dispatcher *dispatcher)
     dispatcher->placed = 1;
     for (struct blocker work = {0}; ledger_next_blocker(dispatcher->site->store, &work);)
         enter_blocker(&work);
+}
+
+static void ignore_blocker(const struct blocker *work G_GNUC_UNUSED)
+{
+}
+
+void windows_follow(struct dispatcher *dispatcher, bool are_rebuilt)
+{
+    ledger_follow_blockers(dispatcher->site->store, are_rebuilt ? ignore_blocker : leave_blocker,
+                           are_rebuilt ? ignore_blocker : enter_blocker);
 }
 
 static bool has_program_to_run(const struct queue *queue)

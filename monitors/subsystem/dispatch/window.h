@@ -16,6 +16,9 @@ struct delay {
 /* Reads every queue's blockers afresh, and empties its window. Every claim must be detached. */
 void windows_rebuild(struct dispatcher *dispatcher);
 
+/* Takes in the blockers that a following store has changed, unless they `are_rebuilt` since. */
+void windows_follow(struct dispatcher *dispatcher, bool are_rebuilt);
+
 /* The two halves of a move. Work that a claim has is in no window, and so does not leave one. */
 void window_leave(const struct entry *entry);
 void window_enter(const struct entry *entry);

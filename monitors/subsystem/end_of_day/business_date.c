@@ -161,6 +161,8 @@ void business_date_open(struct business_date *date, struct dispatcher *dispatche
     struct store *store = dispatcher->site->store;
     *date = (struct business_date){dispatcher->site, dispatcher,
                                    .held_since = store_number(store, HELD_VARIABLE)};
+    if (store_is_following(store))
+        return;
     const GDate first = night_began ? day_ended_at(night_began) : local_day(clock_wall());
     if (!*business_days_date(store))
         json_object_put(change(date, &first, "start", NULL, NULL));

@@ -65,16 +65,21 @@ void end_of_day_save(struct end_of_day *routine)
     reserve_queues(routine);
 }
 
+void end_of_day_reread(struct end_of_day *routine)
+{
+    g_autoptr(json_object) stored = site_json_variable(routine->site->store, END_OF_DAY_VARIABLE);
+    json_object_put(routine->progress);
+    routine->progress = member_text(stored, "step") ? json_object_get(stored) : NULL;
+    business_date_open(&routine->date, routine->dispatcher,
+                       member_time(routine->progress, "started_at"));
+    reserve_queues(routine);
+}
+
 struct end_of_day *end_of_day_open(struct dispatcher *dispatcher)
 {
-    g_autoptr(json_object) stored =
-        site_json_variable(dispatcher->site->store, END_OF_DAY_VARIABLE);
     struct end_of_day *routine = g_new(struct end_of_day, 1);
-    *routine = (struct end_of_day){dispatcher->site, dispatcher,
-                                   .progress = member_text(stored, "step") ? json_object_get(stored)
-                                                                           : NULL};
-    business_date_open(&routine->date, dispatcher, member_time(routine->progress, "started_at"));
-    reserve_queues(routine);
+    *routine = (struct end_of_day){dispatcher->site, .dispatcher = dispatcher};
+    end_of_day_reread(routine);
     return routine;
 }
 
@@ -102,7 +107,9 @@ json_object *end_of_day_status(const struct end_of_day *routine)
         return NULL;
     const char *step = member_text(progress, "step");
     const char *cause = member_text(progress, "cause");
-    bool is_running = routine->runner.connection != NULL;
+    /* The store does not say whether the primary's was interrupted. */
+    bool is_running =
+        store_is_following(routine->site->store) ? !cause : routine->runner.connection != NULL;
     g_autofree char *message =
         is_running ? g_strdup_printf("the end of day is at its %s step", step)
                    : g_strdup_printf("the end of day %s at its %s step%s%s. \"txnmon end-of-day\" "

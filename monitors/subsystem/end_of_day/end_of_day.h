@@ -48,6 +48,7 @@ struct end_of_day {
 
 /* Call it once the queues exist, and before any monitor starts. */
 struct end_of_day *end_of_day_open(struct dispatcher *dispatcher);
+void end_of_day_reread(struct end_of_day *routine); /* from a following store */
 void end_of_day_close(struct end_of_day *routine);
 
 /* Stores the progress as it now is, and reserves or frees the queues to match. */

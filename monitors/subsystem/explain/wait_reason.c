@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "monitors/common/variables.h"
+#include "monitors/subsystem/dispatch/monitor.h"
 #include "monitors/subsystem/dispatch/places.h"
 #include "monitors/subsystem/dispatch/worker.h"
 #include "monitors/subsystem/explain/lock_reason.h"
@@ -185,9 +186,13 @@ bool wait_reason_is_blocked(struct dispatcher *dispatcher, struct entry *entry)
            !claims_find(dispatcher, entry->transaction.id);
 }
 
-static bool is_after_the_stop(const struct entry *entry)
+/* Whether no run of its monitor will take it. */
+static bool lacks_monitor(const struct entry *entry)
 {
-    const struct monitor *monitor = &queue_type_of(entry)->queue->monitor;
+    const struct queue *queue = queue_type_of(entry)->queue;
+    const struct monitor *monitor = &queue->monitor;
+    if (monitor_status(queue) == STATUS_STOPPED || monitor_status(queue) == STATUS_ERROR)
+        return true;
     return !monitor->supervision.again &&
            (monitor->drained ||
             (monitor->stop == STOP_SHUTDOWN && entry->transaction.id > monitor->stop_after));
@@ -198,8 +203,8 @@ bool wait_reason_is_stalled(struct entry *entry)
     const struct type *type = queue_type_of(entry);
     if (queue_is_flow(entry))
         return flow_wait_of(type->queue->dispatcher, entry, NULL).stalled;
-    return !supervision_is_active(&type->queue->monitor.supervision) || is_after_the_stop(entry) ||
-           !type->route || type->route->cause || !queue_takes(type->queue, &entry->transaction) ||
+    return lacks_monitor(entry) || !type->route || type->route->cause ||
+           !queue_takes(type->queue, &entry->transaction) ||
            flow_wait_of_holder(type->queue->dispatcher, entry, NULL).stalled;
 }
 
@@ -239,23 +244,23 @@ static char *waits_for_monitor(const struct entry *entry)
 {
     const struct type *type = queue_type_of(entry);
     const struct queue *queue = type->queue;
-    const struct monitor *monitor = &queue->monitor;
     if (!type->route)
         return g_strdup_printf("a program: the reference data has none for type %s", type->name);
     if (!queue->settings.monitor)
         return g_strdup_printf("a monitor: N36 has none for queue %s", queue->settings.name);
     if (!queue_takes(queue, &entry->transaction))
         return g_strdup("the end of day to be over");
-    g_autofree char *died = queue->site->mode == MODE_ON_DEMAND
-                                ? store_variable(queue->site->store, RUNNING_VARIABLE)
-                                : NULL;
+    g_autofree char *died =
+        queue->site->mode == MODE_ON_DEMAND && !store_is_following(queue->site->store)
+            ? store_variable(queue->site->store, RUNNING_VARIABLE)
+            : NULL;
     if (died)
         return g_strdup("the subsystem, which died; \"txnmon start\" starts it again");
-    if (!supervision_is_active(&monitor->supervision) || is_after_the_stop(entry))
+    if (lacks_monitor(entry))
         return g_strdup_printf(
             "monitor %s, which is %s%s; \"txnmon initiate %s\" starts it", queue->settings.monitor,
-            monitor->supervision.status == STATUS_ERROR ? "in " : "",
-            supervision_status_name(monitor->supervision.status), queue->settings.monitor);
+            monitor_status(queue) == STATUS_ERROR ? "in " : "",
+            supervision_status_name(monitor_status(queue)), queue->settings.monitor);
     if (type->route->cause)
         return g_strdup_printf("program %s, which cannot be opened: %s", type->route->program->name,
                                type->route->cause);
@@ -305,7 +310,7 @@ char *wait_reason_describe(struct dispatcher *dispatcher, struct entry *entry)
     }
     if (barrier)
         return waits_for_barrier(dispatcher->site->store, entry, barrier);
-    if (!store_may_work(dispatcher->site->store)) {
+    if (!store_is_following(dispatcher->site->store) && !store_may_work(dispatcher->site->store)) {
         struct short_disk disk = store_short_disk(dispatcher->site->store);
         return g_strdup_printf("room on %s; free some, or %s", disk.name, disk.remedy);
     }

@@ -510,6 +510,11 @@ static char *advance(struct file_changes *changes, bool *is_ready)
 
 enum file_changes_state file_changes_step(struct file_changes *changes, char **refusal)
 {
+    /* The primary puts its own in force, and they come with its journal. */
+    if (store_is_following(changes->site->store)) {
+        changes->phase = PHASE_IDLE;
+        return changes->proposed ? FILE_CHANGES_READY : FILE_CHANGES_IDLE;
+    }
     bool is_ready = false;
     g_autofree char *fault = advance(changes, &is_ready);
     if (fault && changes->proposed) {

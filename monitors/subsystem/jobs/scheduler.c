@@ -60,7 +60,7 @@ static void follow_calendar(struct job *job)
         g_strjoin(" ", settings->schedule, g_time_zone_get_identifier(settings->zone), NULL);
     if (g_strcmp0(calendar, job->calendar) == 0) {
         job_advance(job, 0);
-    } else if (job->site->mode == MODE_ON_DEMAND) {
+    } else if (job->site->mode == MODE_ON_DEMAND || store_is_following(job->site->store)) {
         job->next = cron_next(&settings->cron, settings->zone, MAX(job->through, clock_wall()));
     } else {
         g_free(job->calendar);
@@ -84,7 +84,8 @@ void scheduler_apply(struct scheduler *scheduler)
             job->not_before = 0;
         } else {
             job = job_load(scheduler->work, settings);
-            action_recover(job);
+            if (!store_is_following(scheduler->site->store))
+                action_recover(job);
         }
         follow_calendar(job);
         g_ptr_array_add(jobs, job);
@@ -94,6 +95,12 @@ void scheduler_apply(struct scheduler *scheduler)
     if (scheduler->site->mode != MODE_ON_DEMAND)
         forget_removed_jobs(scheduler);
     site_turn_by(scheduler->site, 0);
+}
+
+void scheduler_reread(struct scheduler *scheduler)
+{
+    g_ptr_array_set_size(scheduler->jobs, 0);
+    scheduler_apply(scheduler);
 }
 
 struct scheduler *scheduler_open(struct work *work)

@@ -40,3 +40,6 @@ void scheduler_note_retry(struct job *job, uint64_t id);
 char *scheduler_run(struct job *job, int64_t due);
 
 void scheduler_set_held(struct job *job, bool held);
+
+/* Reads every job anew from a following store. */
+void scheduler_reread(struct scheduler *scheduler);

@@ -3,6 +3,7 @@
 #include "monitors/common/stored_definitions.h"
 #include "monitors/subsystem/masterfiles/file_versions.h"
 #include "txnlib/store/tables/master.h"
+#include "txnlib/store/tables/table.h"
 
 /* Changes what is in memory. It takes `definition`, which may be NULL. */
 static void replace(struct site *site, const char *file, struct definition *definition)
@@ -42,6 +43,15 @@ void definitions_close(struct site *site)
     g_autoptr(GPtrArray) all = definitions_all(site);
     g_ptr_array_set_free_func(all, (GDestroyNotify)definition_free);
     g_clear_pointer(&site->definitions, g_hash_table_unref);
+}
+
+void definitions_reread(struct site *site)
+{
+    g_autoptr(GError) error = NULL;
+    definitions_close(site);
+    if (!definitions_open(site, &error))
+        store_panic(&site->store->panic, "%s", error->message);
+    site->definitions_version++;
 }
 
 const struct definition *definitions_find(const struct site *site, const char *name)

@@ -6,6 +6,7 @@
 
 /* Reads them from the store. Close them whether or not that works. */
 bool definitions_open(struct site *site, GError **error);
+void definitions_reread(struct site *site); /* from a following store. Damage panics */
 void definitions_close(struct site *site);
 
 /* A new array that borrows them, in the order of their names. */

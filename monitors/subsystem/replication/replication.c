@@ -345,7 +345,6 @@ static void apply_frames(struct replication *replication)
     bytes.data = g_bytes_get_data(frames, &bytes.size);
     journal_append(store_journal(store), bytes);
     recovery_follow(store);
-    replication->has_advanced = true;
     replication->site->now = clock_steady();
 }
 

@@ -23,7 +23,6 @@ struct replication {
     int news_event;                  /* a copy of its descriptor, for the loop */
     struct replicator_orders orders; /* it borrows their texts, but for `about` */
     struct replicator_news news;
-    bool has_advanced;    /* the following store, since whoever reads this last cleared it */
     int64_t opened_at;    /* by clock_steady(), as are the next two */
     int64_t applied_at;   /* the following store has all that the database had then; or 0 */
     int64_t lost_step_at; /* 0 while it may commit */

@@ -134,8 +134,9 @@ bool filter_next(struct filter *filter, struct entry *entry)
     struct subsystem *subsystem = filter->subsystem;
     bool wants_running = filter->has_state && filter->state == TXNMON_STATE_RUNNING;
     bool wants_waiting = filter->has_state && filter->state == TXNMON_STATE_WAITING;
-    while (wants_running ? next_running(filter, entry)
-                         : ledger_search(subsystem->site->store, &filter->search, entry)) {
+    bool asks_workers = wants_running && !store_is_following(subsystem->site->store);
+    while (asks_workers ? next_running(filter, entry)
+                        : ledger_search(subsystem->site->store, &filter->search, entry)) {
         const struct transaction *found = &entry->transaction;
         if ((!filter->key || strcmp(filter->key, found->key) == 0) &&
             (!filter->job || text_same_name(filter->job, found->job)) &&

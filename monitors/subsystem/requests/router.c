@@ -1,6 +1,7 @@
 #include "monitors/subsystem/requests/router.h"
 
 #include "monitors/subsystem/dispatch/results.h"
+#include "monitors/subsystem/lifecycle/following.h"
 #include "monitors/subsystem/requests/batch.h"
 #include "monitors/subsystem/requests/history.h"
 #include "monitors/subsystem/requests/inquiry.h"
@@ -203,6 +204,7 @@ enum request_progress router_serve(struct connection *connection, const struct f
 
     struct call call = call_of(connection, frame);
     struct reader body = reader_of(frame->body);
+    following_refresh(subsystem_of(&call));
     if (connection_role(connection) == ROLE_NONE) {
         call_refuse(&call, TXNMON_DENIED,
                     "permission denied: this user may no longer use the site");

@@ -4,6 +4,7 @@
 #include "txnlib/store/journal/floor.h"
 #include "txnlib/store/journal/journal.h"
 #include "txnlib/store/journal/usage.h"
+#include "txnlib/store/ledger/recovery.h"
 
 /* Trims by age are a hundredth of journal_days apart, and no more than this. */
 #define LONGEST_BETWEEN_TRIMS (3600 * SECOND)
@@ -97,7 +98,7 @@ static void begin_round(struct journal_keeper *keeper, enum trim_kind kind, int6
     g_clear_error(&round->error);
     *round = (struct round){journal_folder(keeper->journal), journal_disk(keeper->journal),
                             *journal_end(keeper->journal), kind, .when = when};
-    round->last_block = round->end.block;
+    round->last_block = recovery_position(store)->block;
     uint64_t backup = (uint64_t)store_number(store, BACKUP_BLOCK_VARIABLE);
     if (backup > 0 && !ignores_backup)
         lower_limit(round, backup, "backup");

@@ -24,7 +24,7 @@ struct retention *retention_new(struct site *site, const struct services *servic
 {
     struct retention *retention = g_new(struct retention, 1);
     /* A crash abandons every stage. */
-    *retention = (struct retention){site, services, .reclaiming = true};
+    *retention = (struct retention){site, services, .reclaiming = !store_is_following(site->store)};
     return retention;
 }
 

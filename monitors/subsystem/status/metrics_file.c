@@ -211,11 +211,16 @@ void metrics_file_close(struct metrics_file *file)
     g_free(file);
 }
 
+bool metrics_file_is_due(const struct metrics_file *file)
+{
+    return file->site->now >= file->due;
+}
+
 void metrics_file_step(struct metrics_file *file)
 {
     if (!has_news(file))
         return;
-    if (file->site->now >= file->due)
+    if (metrics_file_is_due(file))
         write_now(file);
     site_turn_by(file->site, file->due);
 }

@@ -8,6 +8,9 @@ struct metrics_file *metrics_file_open(struct status_sources *sources);
 /* Writes the final state, and gives up on that after two seconds. The queues must still exist. */
 void metrics_file_close(struct metrics_file *file);
 
+/* Whether the next step may read the store. */
+bool metrics_file_is_due(const struct metrics_file *file);
+
 /* Once in every turn. */
 void metrics_file_step(struct metrics_file *file);
 

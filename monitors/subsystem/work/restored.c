@@ -81,6 +81,8 @@ static void review_type(struct work *work, struct backlog *backlog)
 
 void restored_review(struct work *work)
 {
+    if (store_is_following(work->site->store))
+        return;
     const GPtrArray *backlogs = backlog_all(work->site->store);
     for (guint i = 0; i < backlogs->len; i++) {
         struct backlog *backlog = backlogs->pdata[i];

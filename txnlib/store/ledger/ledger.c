@@ -414,12 +414,10 @@ bool ledger_search(struct store *store, struct search *search, struct entry *ent
     return false;
 }
 
-bool ledger_next_blocker(struct store *store, struct blocker *blocker)
+/* Its id is the store's key. */
+static void read_blocker(struct store *store, struct bytes value, struct blocker *blocker)
 {
-    table_key_of(store, blocker->id + 1);
-    if (!table_seek(store, TABLE_BLOCKERS, 0, &store->value))
-        return false;
-    struct reader in = reader_of(buffer_bytes(&store->value));
+    struct reader in = reader_of(value);
     blocker->id = table_key_number(store, TABLE_BLOCKERS, 0);
     blocker->state = (enum txnmon_state)reader_bounded(&in, STATE_COUNT - 1);
     blocker->due = reader_time(&in);
@@ -429,5 +427,39 @@ bool ledger_next_blocker(struct store *store, struct blocker *blocker)
     blocker->due_at = blocker->place ? reader_time(&in) : 0;
     if (!reader_finished(&in))
         table_panic_damaged(store, TABLE_BLOCKERS);
+}
+
+bool ledger_next_blocker(struct store *store, struct blocker *blocker)
+{
+    table_key_of(store, blocker->id + 1);
+    if (!table_seek(store, TABLE_BLOCKERS, 0, &store->value))
+        return false;
+    read_blocker(store, buffer_bytes(&store->value), blocker);
     return true;
+}
+
+static struct bytes bytes_in(GBytes *counted)
+{
+    struct bytes bytes;
+    bytes.data = g_bytes_get_data(counted, &bytes.size);
+    return bytes;
+}
+
+void ledger_follow_blockers(struct store *store, blocker_function *leave, blocker_function *enter)
+{
+    struct blocker blocker;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, store->news.blockers);
+    for (gpointer key, before; g_hash_table_iter_next(&each, &key, &before);) {
+        table_key_of_bytes(store, bytes_in(key));
+        if (before) {
+            read_blocker(store, bytes_in(before), &blocker);
+            leave(&blocker);
+        }
+        if (table_get(store, TABLE_BLOCKERS, &store->value)) {
+            read_blocker(store, buffer_bytes(&store->value), &blocker);
+            enter(&blocker);
+        }
+    }
+    g_hash_table_remove_all(store->news.blockers);
 }

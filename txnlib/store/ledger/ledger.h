@@ -110,5 +110,12 @@ struct blocker {
 /* The first one after `blocker->id`. */
 bool ledger_next_blocker(struct store *store, struct blocker *blocker);
 
+/*
+ * For a following store: gives each blocker that has changed since the last call, as it was and as
+ * it is. Neither function may use the store.
+ */
+typedef void blocker_function(const struct blocker *blocker);
+void ledger_follow_blockers(struct store *store, blocker_function *leave, blocker_function *enter);
+
 void ledger_open(struct store *store);
 void ledger_close(struct store *store);

@@ -55,6 +55,7 @@ void recovery_open(struct store *store)
 void recovery_close(struct store *store)
 {
     scan_free(store->recovery->following);
+    g_clear_pointer(&store->news.blockers, g_hash_table_unref);
     journal_close(store->journal);
     buffer_release(&store->recovery->kept);
     g_free(store->recovery);
@@ -86,6 +87,26 @@ static void commit_tables(struct store *store, enum condition condition)
     recovery->caught_up_at = recovery->position.time;
 }
 
+static void note_blocker(struct store *store, struct bytes key)
+{
+    g_autoptr(GBytes) changed = g_bytes_new(key.data, key.size);
+    if (g_hash_table_contains(store->news.blockers, changed))
+        return;
+    bool had = engine_get(store->engine, TABLE_BLOCKERS, key, &store->value);
+    g_hash_table_insert(store->news.blockers, g_steal_pointer(&changed),
+                        had ? g_bytes_new(store->value.data, store->value.size) : NULL);
+}
+
+static void make_write(struct store *store, const struct table_write *write)
+{
+    if (store->is_following && write->table == TABLE_BLOCKERS)
+        note_blocker(store, write->key);
+    if (write->deletes)
+        engine_delete(store->engine, write->table, write->key);
+    else
+        engine_put(store->engine, write->table, write->key, write->value);
+}
+
 /* `is_new` is for writes that no journal has yet. */
 static bool write_again(struct store *store, struct bytes writes, bool is_new)
 {
@@ -93,10 +114,7 @@ static bool write_again(struct store *store, struct bytes writes, bool is_new)
     for (struct table_write write; table_write_read(&in, &write);) {
         if (write.table >= TABLE_COUNT)
             return false;
-        if (write.deletes)
-            engine_delete(store->engine, write.table, write.key);
-        else
-            engine_put(store->engine, write.table, write.key, write.value);
+        make_write(store, &write);
         if (is_new)
             journal_add_write(store->journal, &write);
     }
@@ -109,6 +127,7 @@ struct merge {
     GHashTable *changes;
     GPtrArray *texts; /* that those point into */
     size_t size;
+    bool has_variable;
 };
 
 static bool merge_changes(struct merge *merge, const struct journal_block *block)
@@ -122,6 +141,8 @@ static bool merge_changes(struct merge *merge, const struct journal_block *block
             earlier->after = change.after;
         else if (change.author.kind != CHANGE_VARIABLE)
             g_hash_table_add(merge->changes, g_memdup2(&change, sizeof change));
+        else
+            merge->has_variable = true;
     }
     merge->size += block->whole.size;
     return !in.failed;
@@ -133,8 +154,17 @@ static void store_changes(struct store *store, struct merge *merge)
         g_list_sort(g_hash_table_get_keys(merge->changes), change_compare_records);
     for (const GList *link = changes; link; link = link->next) {
         const struct change *change = link->data;
-        master_store(store, change->file, change->key, change->after);
+        if (store->is_following)
+            master_keep_for_snapshots(store, change->file, change->key, change->before);
+        table_key_of_texts(store, change->file, change->key);
+        if (store->key.failed)
+            table_panic_no_memory(store);
+        const struct bytes value = {change->after, change->after ? strlen(change->after) : 0};
+        make_write(store, &(struct table_write){TABLE_MASTER, buffer_bytes(&store->key),
+                                                .deletes = !change->after, .value = value});
     }
+    store->news.is_any |= store->is_following;
+    store->news.has_changed_variable |= store->is_following && merge->has_variable;
     g_hash_table_remove_all(merge->changes);
     g_ptr_array_set_size(merge->texts, 0);
     merge->size = 0;
@@ -155,7 +185,7 @@ static bool roll(struct store *store, struct scan *scan, const char *folder,
     g_autoptr(GHashTable) changes =
         g_hash_table_new_full(change_hash_record, change_same_record, g_free, NULL);
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
-    struct merge merge = {changes, texts, 0};
+    struct merge merge = {changes, texts, .size = 0};
     enum scan_step step = scan ? SCAN_PAUSED : SCAN_FAILED;
     for (struct journal_block block; step < SCAN_ENDED;) {
         if ((step = scan_next(scan, &block, error)) != SCAN_FOUND)
@@ -208,6 +238,8 @@ void recovery_follow(struct store *store)
 void recovery_begin_following(struct store *store)
 {
     store->is_following = true;
+    store->news.blockers = g_hash_table_new_full(
+        g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, (GDestroyNotify)g_bytes_unref);
     if (recovery_is_restored(store) &&
         position_equal(&store->recovery->position, journal_end(store->journal))) {
         store->recovery->position = *journal_end(store->journal);

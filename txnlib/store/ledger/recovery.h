@@ -48,7 +48,7 @@ bool recovery_begin_timeline(struct store *store, const char *folder, bool follo
 /* Rolls the tables forward to the end of the store's own journal. A failure panics. */
 void recovery_follow(struct store *store);
 
-/* From now on that is all that changes the tables. */
+/* From now on that is all that changes the tables, and it keeps the store's `news`. */
 void recovery_begin_following(struct store *store);
 
 /* The folder that has the store's history, as the setting spelled it; or NULL. The caller frees it.

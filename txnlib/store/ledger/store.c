@@ -90,20 +90,40 @@ static void give_id(struct store *store)
     }
 }
 
-static void release(struct store *store)
+/* The modules into whose memory nobody else points, so that they can be opened anew. */
+static void open_private_tables(struct store *store)
+{
+    states_open(store);
+    purged_open(store);
+    outcomes_open(store);
+    loads_open(store);
+    batches_open(store);
+    tokens_open(store);
+    rows_open(store);
+    ledger_open(store);
+    reruns_open(store);
+    business_days_open(store);
+}
+
+static void close_private_tables(struct store *store)
 {
     business_days_close(store);
     reruns_close(store);
     ledger_close(store);
-    backlog_close(store);
     rows_close(store);
     tokens_close(store);
     batches_close(store);
-    master_close(store);
     loads_close(store);
     outcomes_close(store);
     purged_close(store);
     states_close(store);
+}
+
+static void release(struct store *store)
+{
+    close_private_tables(store);
+    backlog_close(store);
+    master_close(store);
     variables_close(store);
     store_discard(store);
 }
@@ -150,6 +170,7 @@ void store_discard(struct store *store)
 static void commit(struct store *store)
 {
     if (store->is_following) {
+        store->news.is_any = true; /* so that the modules forget what was dropped */
         store->dirty = totals_of(store)->unsaved = false;
         return;
     }
@@ -166,23 +187,8 @@ static void commit(struct store *store)
     totals_of(store)->durable_seq = totals_of(store)->last_seq;
 }
 
-/* Returns when the totals were saved. */
-static int64_t open_tables(struct store *store)
+static void complete_totals(struct store *store)
 {
-    int64_t saved_at = variables_open(store);
-    states_open(store);
-    purged_open(store);
-    outcomes_open(store);
-    loads_open(store);
-    master_open(store);
-    batches_open(store);
-    tokens_open(store);
-    rows_open(store);
-    backlog_open(store);
-    ledger_open(store);
-    reruns_open(store);
-    business_days_open(store);
-
     /* A commit of submissions alone saves no totals: the backlog shows how far the ids came. */
     struct store_totals *totals = totals_of(store);
     uint64_t last_id = MAX(backlog_last_id(store), totals->last_id);
@@ -190,6 +196,16 @@ static int64_t open_tables(struct store *store)
     totals->last_id = last_id;
     totals->durable_id = last_id;
     totals->durable_seq = totals->last_seq;
+}
+
+/* Returns when the totals were saved. */
+static int64_t open_tables(struct store *store)
+{
+    int64_t saved_at = variables_open(store);
+    master_open(store);
+    backlog_open(store);
+    open_private_tables(store);
+    complete_totals(store);
     return saved_at;
 }
 
@@ -206,6 +222,23 @@ struct store *store_complete_following(struct store *store)
     open_tables(store);
     read_restore(store);
     return store;
+}
+
+enum store_refresh store_refresh(struct store *store)
+{
+    struct store_news *news = &store->news;
+    if (!news->is_any)
+        return STORE_UNCHANGED;
+    close_private_tables(store);
+    variables_open(store);
+    master_reread(store);
+    backlog_reread(store);
+    open_private_tables(store);
+    complete_totals(store);
+    read_restore(store);
+    bool has_changed_variable = news->has_changed_variable;
+    news->is_any = news->has_changed_variable = false;
+    return has_changed_variable ? STORE_REDEFINED : STORE_CHANGED;
 }
 
 bool store_is_following(const struct store *store)

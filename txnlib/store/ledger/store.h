@@ -46,6 +46,18 @@ struct store *store_start_behind(struct journal_start *start, store_panic_functi
 struct store *store_complete_following(struct store *store);
 bool store_is_following(const struct store *store);
 
+enum store_refresh {
+    STORE_UNCHANGED,
+    STORE_CHANGED,
+    STORE_REDEFINED, /* a variable of store_change_variable() has changed too */
+};
+
+/*
+ * After recovery_follow(), and before anything is read: has the tables' modules read them again.
+ * Snapshots, backlogs and the totals stay where they are. It reads no transaction.
+ */
+enum store_refresh store_refresh(struct store *store);
+
 /* Whether the journal's mirror may lack a commit. Nothing may leave the process until it has it. */
 bool store_is_stalled(const struct store *store);
 

@@ -245,6 +245,19 @@ void backlog_open(struct store *store)
     backlogs->by_type = g_hash_table_new(hash_type, same_type);
     backlogs->all = g_ptr_array_new_with_free_func(free_backlog);
     backlogs->dirty = g_ptr_array_new();
+    backlog_reread(store);
+}
+
+void backlog_reread(struct store *store)
+{
+    struct backlogs *backlogs = backlogs_of(store);
+    backlogs->total = 0;
+    g_ptr_array_set_size(backlogs->dirty, 0);
+    for (guint i = 0; i < backlogs->all->len; i++) {
+        struct backlog *backlog = backlogs->all->pdata[i];
+        memset(backlog->counts, 0, sizeof backlog->counts);
+        g_ptr_array_set_size(backlog->spans, 0);
+    }
     table_key_clear(store);
     while (table_seek_after(store, TABLE_BACKLOG, 0, &store->value))
         load(store);

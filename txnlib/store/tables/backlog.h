@@ -58,5 +58,6 @@ void backlog_move(struct store *store, struct backlog *backlog, uint64_t id, enu
 
 uint64_t backlog_last_id(const struct store *store);
 void backlog_open(struct store *store);
+void backlog_reread(struct store *store); /* each backlog keeps its address and its owner */
 void backlog_flush(struct store *store);
 void backlog_close(struct store *store);

@@ -49,7 +49,7 @@ bool compaction_may_step(struct store *store)
 
 bool compaction_step(struct store *store, struct compaction *compaction)
 {
-    if (compaction->table == TABLE_COUNT)
+    if (compaction->table == TABLE_COUNT || store->is_following)
         return false;
     uint64_t spare = disk_spare_bytes(engine_disk(store->engine));
     size_t room = (MAX(spare, ROOM_TO_LEAVE) - ROOM_TO_LEAVE) / LOG_PER_BYTE;

@@ -119,9 +119,8 @@ void loads_publish(struct store *store, json_object *record, const char *const *
     json_object_object_add(record, "dropped", NULL);
     g_autofree char *before = g_strdup_printf("%" PRIu64, loads_last(store));
     g_autofree char *after = g_strdup_printf("%" PRIu64, loads_last(store) + 1);
-    if (store->journal)
-        journal_add_change(store->journal, AUTHOR_SUBSYSTEM(CHANGE_VARIABLE), "",
-                           LOADS_LAST_VARIABLE, before, after);
+    table_add_change(store, AUTHOR_SUBSYSTEM(CHANGE_VARIABLE), "", LOADS_LAST_VARIABLE, before,
+                     after);
     loads_enter(store, record);
     if (!files[0]) {
         load_apply_count(store, loads_last(store), 0, 0);

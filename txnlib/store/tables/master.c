@@ -58,6 +58,13 @@ static void free_snapshot(gpointer snapshot)
     overlay_free(snapshot);
 }
 
+static void read_files(struct store *store)
+{
+    for (table_key_of_texts(store, "", ""); table_seek_after(store, TABLE_MASTER, 1, NULL);)
+        g_hash_table_add(master_of(store)->files,
+                         g_strndup(store->key.data + 1, store->key.size - 1));
+}
+
 void master_open(struct store *store)
 {
     struct master *master = store->memory[TABLE_MASTER] = g_new0(struct master, 1);
@@ -65,8 +72,7 @@ void master_open(struct store *store)
     master->dirty = g_ptr_array_new();
     master->snapshots = g_ptr_array_new_with_free_func(free_snapshot);
     master->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (table_key_of_texts(store, "", ""); table_seek_after(store, TABLE_MASTER, 1, NULL);)
-        g_hash_table_add(master->files, g_strndup(store->key.data + 1, store->key.size - 1));
+    read_files(store);
 }
 
 void master_close(struct store *store)
@@ -83,9 +89,8 @@ void master_close(struct store *store)
 static void journal_listing(struct store *store, const char *file, bool is_listed)
 {
     g_autofree char *name = g_strconcat(MASTER_LISTED_PREFIX, file, NULL);
-    if (store->journal)
-        journal_add_change(store->journal, AUTHOR_SUBSYSTEM(CHANGE_VARIABLE), "", name,
-                           is_listed ? NULL : "", is_listed ? "" : NULL);
+    table_add_change(store, AUTHOR_SUBSYSTEM(CHANGE_VARIABLE), "", name, is_listed ? NULL : "",
+                     is_listed ? "" : NULL);
 }
 
 void master_list_file(struct store *store, const char *file)
@@ -101,13 +106,7 @@ void master_list_file(struct store *store, const char *file)
 void master_store(struct store *store, const char *file, const char *key, const char *value)
 {
     table_key_of_texts(store, file, key);
-    if (store->key.failed)
-        table_panic_no_memory(store);
-    if (value)
-        engine_put(store->engine, TABLE_MASTER, buffer_bytes(&store->key),
-                   (struct bytes){value, strlen(value)});
-    else
-        engine_delete(store->engine, TABLE_MASTER, buffer_bytes(&store->key));
+    table_store_text(store, TABLE_MASTER, value);
 }
 
 void master_flush(struct store *store)
@@ -150,6 +149,13 @@ static void empty_cache(struct store *store)
     g_hash_table_remove_all(master_of(store)->cells);
     master_of(store)->size = 0;
     master_of(store)->recent = NULL;
+}
+
+void master_reread(struct store *store)
+{
+    empty_cache(store);
+    g_hash_table_remove_all(master_of(store)->files);
+    read_files(store);
 }
 
 static struct cell *add_cell(struct store *store, const char *file, const char *key)
@@ -199,7 +205,7 @@ void master_end_snapshot(struct store *store, struct overlay *snapshot)
     g_ptr_array_remove_fast(master_of(store)->snapshots, snapshot);
 }
 
-static void keep_for_snapshots(struct store *store, const char *file, const char *key,
+void master_keep_for_snapshots(struct store *store, const char *file, const char *key,
                                const char *before)
 {
     const GPtrArray *snapshots = master_of(store)->snapshots;
@@ -223,9 +229,8 @@ static bool record_change(struct store *store, const struct author *author, cons
         return false;
     if (!before)
         master_list_file(store, file);
-    keep_for_snapshots(store, file, key, before);
-    if (store->journal)
-        journal_add_change(store->journal, author, file, key, before, value);
+    master_keep_for_snapshots(store, file, key, before);
+    table_add_change(store, author, file, key, before, value);
     store->dirty = true;
     return true;
 }
@@ -236,10 +241,7 @@ void master_write_through(struct store *store, const struct author *author, cons
     if (master_of(store)->size > 0)
         empty_cache(store);
     table_key_of_texts(store, file, key);
-    if (store->key.failed)
-        table_panic_no_memory(store);
-    bool had = engine_exchange(store->engine, TABLE_MASTER, buffer_bytes(&store->key),
-                               value ? &(struct bytes){value, strlen(value)} : NULL, &store->value);
+    bool had = table_exchange_text(store, TABLE_MASTER, value, &store->value);
     record_change(store, author, file, key, had ? store->value.data : NULL, value);
 }
 

@@ -75,6 +75,11 @@ void master_list_file(struct store *store, const char *file);
 /* Writes straight to the table, what the journal already has as a change. */
 void master_store(struct store *store, const char *file, const char *key, const char *value);
 
+/* Comes before any change of a record that does not pass through this module. */
+void master_keep_for_snapshots(struct store *store, const char *file, const char *key,
+                               const char *before);
+
 void master_open(struct store *store);
+void master_reread(struct store *store); /* its snapshots stay */
 void master_flush(struct store *store);
 void master_close(struct store *store);

@@ -113,6 +113,31 @@ void table_delete(struct store *store, enum table table)
     add_to_journal(store, &(struct table_write){table, whole_key(store), .deletes = true});
 }
 
+void table_add_change(struct store *store, const struct author *author, const char *file,
+                      const char *key, const char *before, const char *after)
+{
+    if (store->journal && !store->is_following)
+        journal_add_change(store->journal, author, file, key, before, after);
+}
+
+void table_store_text(struct store *store, enum table table, const char *text)
+{
+    if (store->is_following)
+        return;
+    if (text)
+        engine_put(store->engine, table, whole_key(store), (struct bytes){text, strlen(text)});
+    else
+        engine_delete(store->engine, table, whole_key(store));
+}
+
+bool table_exchange_text(struct store *store, enum table table, const char *text,
+                         struct buffer *before)
+{
+    return !store->is_following &&
+           engine_exchange(store->engine, table, whole_key(store),
+                           text ? &(struct bytes){text, strlen(text)} : NULL, before);
+}
+
 static bool seek(struct store *store, enum table table, size_t prefix, bool before,
                  struct buffer *value)
 {

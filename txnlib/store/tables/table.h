@@ -3,11 +3,20 @@
  *
  * Each table has one module, which alone knows what it keeps in memory. The store carries that for
  * it, so that callers need only one handle.
+ *
+ * Every write of a module passes through here, and a store that follows its journal drops them all.
  */
 #pragma once
 
 #include "txnlib/store/engine/engine.h"
 #include "txnlib/store/journal/journal.h"
+
+/* What following the journal has changed in the tables since their modules last read them. */
+struct store_news {
+    bool is_any;
+    bool has_changed_variable; /* one that store_change_variable() sets */
+    GHashTable *blockers; /* from each changed key to the value before, or NULL; all are GBytes */
+};
 
 struct store {
     struct engine *engine;
@@ -20,6 +29,7 @@ struct store {
     uint64_t bytes_read;
     bool dirty;             /* it has changed since the last commit */
     bool is_following;      /* see store_complete_following() */
+    struct store_news news; /* of a following one */
     bool journal_was_short; /* its own disk was the last to be found short of room */
     void *memory[TABLE_COUNT];
     GArray *losses;                      /* see txnlib/store/ledger/reruns.h */
@@ -56,6 +66,15 @@ bool table_get(struct store *store, enum table table, struct buffer *value);
 void table_put(struct store *store, enum table table, struct bytes value);
 void table_delete(struct store *store, enum table table);
 void table_tell_subject(struct store *store, uint64_t kind, uint64_t first, uint64_t last);
+
+/* For a record of a master file, the journal gets a change, and the table is written apart. */
+void table_add_change(struct store *store, const struct author *author, const char *file,
+                      const char *key, const char *before, const char *after);
+
+/* Neither goes in the journal. NULL deletes the key. The second is as engine_exchange(). */
+void table_store_text(struct store *store, enum table table, const char *text);
+bool table_exchange_text(struct store *store, enum table table, const char *text,
+                         struct buffer *before);
 
 /*
  * Moves the key to the first one at or after it that shares its first `prefix` bytes, and reads

@@ -20,10 +20,13 @@ const struct store_totals *store_totals(const struct store *store)
 
 int64_t variables_open(struct store *store)
 {
-    struct store_totals *totals = store->memory[TABLE_VARIABLES] = g_new0(struct store_totals, 1);
+    if (!totals_of(store))
+        store->memory[TABLE_VARIABLES] = g_new(struct store_totals, 1);
+    struct store_totals *totals = totals_of(store);
+    *totals = (struct store_totals){0};
     table_key_of_texts(store, "", "");
     if (!table_get(store, TABLE_VARIABLES, &store->value)) {
-        totals->unsaved = true;
+        totals->unsaved = !store->is_following;
         return clock_wall();
     }
     struct reader in = reader_of(buffer_bytes(&store->value));
@@ -87,9 +90,7 @@ bool store_change_variable(struct store *store, const char *name, const char *te
     g_autofree char *before = store_variable(store, name);
     if (g_strcmp0(before, text) == 0)
         return false;
-    if (store->journal && !store->is_following)
-        journal_add_change(store->journal, AUTHOR_SUBSYSTEM(CHANGE_VARIABLE), "", name, before,
-                           text);
+    table_add_change(store, AUTHOR_SUBSYSTEM(CHANGE_VARIABLE), "", name, before, text);
     store_set_variable(store, name, text);
     return true;
 }

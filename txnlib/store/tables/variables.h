@@ -55,7 +55,7 @@ uint64_t store_numbers_since(int64_t time);
 /* NULL ends the prefixes. */
 bool store_name_begins_with(const char *name, const char *const *prefixes);
 
-/* Returns when the totals were saved. */
+/* Returns when the totals were saved. A second call reads them again, to the same address. */
 int64_t variables_open(struct store *store);
 void variables_flush(struct store *store);
 void variables_close(struct store *store);
