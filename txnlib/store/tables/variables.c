@@ -60,7 +60,7 @@ void variables_flush(struct store *store)
 
 void variables_close(struct store *store)
 {
-    g_free(totals_of(store));
+    g_clear_pointer(&store->memory[TABLE_VARIABLES], g_free);
 }
 
 uint64_t store_numbers_since(int64_t time)
