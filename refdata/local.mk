@@ -73,6 +73,7 @@ librefdata_a_SOURCES = \
 	refdata/categories/category_programs.c \
 	refdata/categories/category_services.c \
 	refdata/categories/connector.c refdata/categories/connector.h \
+	refdata/categories/digests.c refdata/categories/digests.h \
 	refdata/categories/entry.c refdata/categories/entry.h \
 	refdata/categories/executable.c refdata/categories/executable.h \
 	refdata/categories/layout_fields.c refdata/categories/layout_fields.h \

@@ -10,7 +10,7 @@
 
 struct replicator_orders {
     const char *address;
-    const char *about; /* what the other sites compare with their own; JSON */
+    const char *about; /* what the other sites compare with their own: JSON, or "" as yet */
     int64_t takeover_after;
     bool is_started;                   /* only then does it beat, or take over */
     char takes_from[STREAM_TEXT_SIZE]; /* the id of the holder that an operator would replace */

@@ -9,8 +9,17 @@ struct follower {
     int64_t began_at;
     int64_t next_report;
     uint64_t first_beat; /* that a primary saw, while it waited for its own old lease to end */
+    char *about;         /* as the database has it */
     bool has_asked;      /* for a takeover, in its last report */
 };
+
+static void follower_clear(struct follower *follower)
+{
+    g_free(follower->about);
+}
+
+typedef struct follower Follower;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Follower, follower_clear)
 
 /* Whether a primary may get the stream back, once the lease of its holder has run out. */
 static bool is_reclaimable(const struct follower *follower)
@@ -52,7 +61,11 @@ static void publish_stream(struct replicator *replicator, bool is_holder)
 static bool report(struct follower *follower, GError **error)
 {
     struct replicator *replicator = follower->replicator;
-    struct standby_report report = {&replicator->self, .about = replicator->copy.about};
+    bool is_new = g_strcmp0(follower->about, replicator->copy.about) != 0;
+    struct standby_report report = {&replicator->self,
+                                    .about = is_new ? replicator->copy.about : ""};
+    g_free(follower->about);
+    follower->about = g_strdup(replicator->copy.about);
     g_mutex_lock(&replicator->mutex);
     report.block = replicator->end.block;
     if (report.block < replicator->stream.last.block)
@@ -134,7 +147,7 @@ static bool may_create(const struct replicator *replicator)
 bool follower_run(struct replicator *replicator, GError **error)
 {
     struct stream *stream = &replicator->stream;
-    struct follower follower = {replicator, clock_steady(), .first_beat = UINT64_MAX};
+    g_auto(Follower) follower = {replicator, clock_steady(), .first_beat = UINT64_MAX};
     for (int64_t pause = 0; exchange_pause(replicator, pause);) {
         int64_t asked_at = clock_steady();
         if (!stream_read(replicator->database, stream, error))

@@ -283,7 +283,8 @@ static int remove_entries(struct database *database, uint64_t id, GError **error
 {
     return ask(database,
                "WITH gone AS (DELETE FROM standbys"
-               "  WHERE stream = $1 AND seen_at < now() - interval '7 days')"
+               "  WHERE stream = $1 AND seen_at < now() - interval '7 days'"
+               "  AND seen_at < (SELECT max(seen_at) FROM standbys WHERE stream = $1))"
                " DELETE FROM entries WHERE stream = $1 AND block <= (SELECT max(block) FROM ("
                "  SELECT block, sum(size) OVER (ORDER BY block) - size AS before FROM ("
                "   SELECT block, size FROM entries WHERE stream = $1 AND block <= ("
@@ -338,8 +339,8 @@ char *stream_report(struct database *database, const struct stream *stream,
     int rows = ask(
         database,
         "WITH seen AS (INSERT INTO standbys VALUES ($1, $2, $3, $4, $5, $6, now())"
-        "  ON CONFLICT (stream, id) DO UPDATE SET name = $3, block = $4, lag = $5, about = $6,"
-        "  seen_at = now()),"
+        "  ON CONFLICT (stream, id) DO UPDATE SET name = $3, block = $4, lag = $5,"
+        "  about = coalesce(nullif($6, ''), standbys.about), seen_at = now()),"
         " replaced AS (DELETE FROM standbys WHERE stream = $1 AND name = $3 AND id <> $2),"
         " asked AS (UPDATE streams SET successor = CASE WHEN $7::int8 > 0 THEN $2 END"
         "  WHERE id = $1 AND holder = $8 AND ($7::int8 > 0) <> (successor IS NOT DISTINCT FROM $2))"

@@ -89,7 +89,7 @@ struct standby_report {
     const struct participant *standby;
     uint64_t block;
     int64_t lag;
-    const char *about;
+    const char *about; /* "" leaves it as it is */
     bool wants_takeover;
 };
 

@@ -170,6 +170,7 @@ static void open_features(struct subsystem *all)
     all->scheduler = scheduler_open(all->work);
     all->retention = retention_new(site, all->services);
     all->journal_keeper = journal_keeper_new(site);
+    all->differences = differences_open(all->replication);
     const struct status_sources sources = {site,
                                            all->dispatcher,
                                            all->scheduler,
@@ -177,7 +178,8 @@ static void open_features(struct subsystem *all)
                                            .end_of_day = all->end_of_day,
                                            .file_changes = all->file_changes,
                                            .journal_keeper = all->journal_keeper,
-                                           .replication = all->replication};
+                                           .replication = all->replication,
+                                           .differences = all->differences};
     all->sources = g_memdup2(&sources, sizeof sources);
     all->alerts = alerts_open(all->sources);
     all->metrics_file = metrics_file_open(all->sources);
@@ -189,6 +191,7 @@ static void close_features(struct subsystem *all)
     metrics_file_close(all->metrics_file); /* its last write reads all the rest */
     alerts_close(all->alerts);
     g_free(all->sources);
+    differences_close(all->differences);
     journal_keeper_free(all->journal_keeper);
     retention_free(all->retention);
     scheduler_close(all->scheduler);

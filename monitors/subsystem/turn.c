@@ -145,6 +145,7 @@ static void step_watchers(struct turns *turns)
         tick(subsystem);
     }
     site_turn_by(subsystem->site, turns->next_tick);
+    differences_step(subsystem->differences);
     alerts_step(subsystem->alerts);
     metrics_file_step(subsystem->metrics_file);
     leave_if_idle(turns);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "refdata/categories/categories.h"
+#include "refdata/categories/digests.h"
 #include "refdata/categories/executable.h"
 #include "refdata/categories/setting.h"
 #include "refdata/syntax/limits.h"
@@ -69,6 +70,8 @@ struct refdata *refdata_read_other(const char *site, const char *beside, const c
         const struct entry top = {&reading, config_root_setting(&config), NULL};
         entry_read(&top, (const struct binding[]){{site_settings, refdata}, {0}});
         source_set_give_copies(sources, refdata->text, refdata->sources);
+        if (refdata->replication.name && findings_error_count(findings) == 0)
+            refdata->digests = digests_make(top.group, refdata, site);
     }
     config_destroy(&config);
 

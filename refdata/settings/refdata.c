@@ -56,6 +56,7 @@ void refdata_free(struct refdata *refdata)
     g_strfreev(refdata->end_of_day.closed_on);
     g_free(refdata->replication.name);
     g_free(refdata->replication.database);
+    json_object_put(refdata->digests);
     g_free(refdata);
 }
 

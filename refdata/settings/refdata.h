@@ -72,6 +72,7 @@ struct refdata {
     int64_t metrics_interval;
     struct end_of_day_settings end_of_day;
     struct replication_settings replication;
+    json_object *digests; /* see categories/digests.h; NULL for a site without replication */
 };
 
 /* An empty one, for categories/site.c to fill. */

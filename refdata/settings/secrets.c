@@ -17,6 +17,9 @@ static const char *const patterns[] = {
     "password\\s*=\\s*([^'\\s].*?)(?=\\s+\\w+\\s*=|$)",
 };
 
+#define SUGGESTIVE "(?:pass|pwd?\\b|secret|token|key\\b|credential|auth)[\\w-]*"
+#define SUGGESTIVE_OPTION "(?:^|\\s)(?:-[pua]|--user|--?[\\w-]*" SUGGESTIVE ")"
+
 static void add(GStrv *secrets, const char *secret)
 {
     guint count = *secrets ? g_strv_length(*secrets) : 0;
@@ -50,6 +53,46 @@ void secrets_find(GStrv *secrets, const char *text)
             add_spellings(secrets, secret);
         }
     }
+}
+
+static GRegex *compile_once(GRegex **regex, const char *pattern)
+{
+    if (!*regex)
+        *regex = g_regex_new(pattern, G_REGEX_CASELESS | G_REGEX_DOTALL, 0, NULL);
+    return *regex;
+}
+
+static void remove_matches(GString *text, const GRegex *regex)
+{
+    g_autofree char *before = g_strdup(text->str);
+    g_autoptr(GMatchInfo) match = NULL;
+    int removed = 0;
+    for (g_regex_match(regex, before, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        int start;
+        int end;
+        g_match_info_fetch_pos(match, 1, &start, &end);
+        g_string_erase(text, start - removed, end - start);
+        removed += end - start;
+    }
+}
+
+char *secrets_remove(const char *text)
+{
+    static GRegex *regexes[G_N_ELEMENTS(patterns)];
+    static GRegex *suggested;
+    GString *rest = g_string_new(text);
+    for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
+        remove_matches(rest, compile_once(&regexes[i], patterns[i]));
+    remove_matches(rest, compile_once(&suggested, "(?:" SUGGESTIVE "\\s*[=:]|" SUGGESTIVE_OPTION
+                                                  "[\\s=]|(?:^|\\s)-p)(.*?)(?=\\s+\\w+=|$)"));
+    return g_string_free(rest, FALSE);
+}
+
+bool secrets_follow(const char *argument)
+{
+    static GRegex *regex;
+    return g_regex_match(compile_once(&regex, SUGGESTIVE_OPTION "$"), argument, 0, NULL);
 }
 
 static size_t longest_at(GStrv secrets, const char *text)

@@ -10,6 +10,15 @@
  */
 void secrets_find(GStrv *secrets, const char *text);
 
+/*
+ * A copy of any text of the reference data, without those, and without the value of a variable or
+ * an option whose name suggests one. It errs towards removing. The caller frees it.
+ */
+char *secrets_remove(const char *text);
+
+/* Whether a command's argument is such an option, with its value in the next. */
+bool secrets_follow(const char *argument);
+
 /* Replaces each with "***". */
 void secrets_hide(GStrv secrets, GString *text);
 

@@ -11,6 +11,7 @@ libdisplay_a_SOURCES = \
 	tools/display/output.c tools/display/output.h \
 	tools/display/progress.c tools/display/progress.h \
 	tools/display/record_json.c tools/display/record_json.h \
+	tools/display/role_report.c tools/display/role_report.h \
 	tools/display/table.c tools/display/table.h \
 	tools/display/terminal.c tools/display/terminal.h \
 	tools/display/transaction_changes.c tools/display/transaction_changes.h \

@@ -19,6 +19,8 @@
 #define SITE_LOCK SITE_RUN "/lock"
 /* See attempt_slot.h. */
 #define SITE_ATTEMPTS SITE_RUN "/attempts"
+/* See alerts.h. */
+#define SITE_ALERTS SITE_RUN "/alerts"
 /* See lease.h. */
 #define SITE_LEASE SITE_RUN "/lease"
 

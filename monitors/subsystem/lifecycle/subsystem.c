@@ -57,6 +57,7 @@ static void apply(struct subsystem *subsystem, struct refdata *refdata, int64_t 
     admission_forget(subsystem->work->admission);
     metrics_file_renew(subsystem->metrics_file);
     replication_order(subsystem->replication);
+    differences_renew(subsystem->differences);
 }
 
 /* It takes `refusal`. */
@@ -87,6 +88,13 @@ void lifecycle_step_reload(struct subsystem *subsystem)
     }
 }
 
+static bool replication_moves(const struct site *site, const struct refdata *refdata)
+{
+    const struct replication_settings *old = &site->refdata->replication;
+    return g_strcmp0(old->name, refdata->replication.name) != 0 ||
+           g_strcmp0(old->database, refdata->replication.database) != 0;
+}
+
 static bool begin_reload(struct subsystem *subsystem, bool with_every_file, GError **error)
 {
     int64_t read_at = clock_wall();
@@ -94,6 +102,9 @@ static bool begin_reload(struct subsystem *subsystem, bool with_every_file, GErr
     if (!refdata)
         return false;
     access_prepare_folders(subsystem->site->refdata, NULL); /* until it is applied */
+    /* The next subsystem opens the store for that setting, and asks that database for its role. */
+    if (subsystem->site->mode == MODE_ON_DEMAND && replication_moves(subsystem->site, refdata))
+        subsystem->site->mode = MODE_LEAVING;
     g_autofree char *refusal = check_features(subsystem, refdata);
     if (!refusal && with_every_file)
         refusal = file_changes_check(subsystem->site, refdata);

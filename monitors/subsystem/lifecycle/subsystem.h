@@ -1,7 +1,7 @@
 /* Starting, reloading and stopping the subsystem as a whole. */
 #pragma once
 
-#include "monitors/subsystem/replication/replication.h"
+#include "monitors/subsystem/replication/differences.h"
 #include "monitors/subsystem/status/status.h"
 
 /* An error's code is an enum txnmon_status. */
@@ -19,6 +19,7 @@ struct subsystem {
     struct site *site;
     struct server *server;
     struct replication *replication; /* NULL for a site without it */
+    struct differences *differences; /* likewise */
     struct work *work;
     struct flows *flows;
     struct dispatcher *dispatcher;

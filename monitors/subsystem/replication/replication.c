@@ -58,10 +58,8 @@ static struct participant describe_self(const struct site *site, const struct ro
     return self;
 }
 
-static char *hide_secrets(const struct site *site, const char *message)
+static char *hide_secrets(GStrv secrets, const char *message)
 {
-    g_auto(GStrv) secrets = NULL;
-    secrets_find(&secrets, site->refdata->replication.database);
     g_autofree char *valid = g_utf8_make_valid(message, -1);
     GString *text = g_string_new(valid);
     secrets_hide(secrets, text);
@@ -75,13 +73,17 @@ static void read_news(struct replication *replication, int64_t patience)
     const struct role_file before = news->role;
     replicator_read_news(replication->replicator, news, patience);
 
-    char *cause = news->fault ? hide_secrets(replication->site, news->fault->message) : NULL;
+    char *cause = news->fault ? hide_secrets(replication->secrets, news->fault->message) : NULL;
     if (cause && g_strcmp0(cause, replication->cause) != 0)
         log_at_once(log, "%s", cause);
     if (!cause && replication->cause && news->link != LINK_BROKEN)
         log_at_once(log, "the database answers again");
     g_free(replication->cause);
     replication->cause = cause;
+    if (news->link == LINK_BROKEN || news->link == LINK_JOINING)
+        replication->linked_at = 0;
+    else if (!replication->linked_at)
+        replication->linked_at = clock_steady();
     if (news->remark)
         log_at_once(log, "%s", news->remark);
     if (news->role.role == SITE_DEPOSED && before.role != SITE_DEPOSED)
@@ -101,6 +103,8 @@ static void note_news(void *context, uint32_t events)
 static void take_settings(struct replication *replication)
 {
     const struct replication_settings *settings = &replication->site->refdata->replication;
+    if (replication->orders.address != settings->database)
+        secrets_find(&replication->secrets, settings->database);
     replication->orders.address = settings->database;
     replication->orders.takeover_after = settings->takeover_after;
 }
@@ -190,7 +194,7 @@ static struct replication *new_replication(struct site *site, const struct role_
     struct replication *replication = g_new(struct replication, 1);
     *replication = (struct replication){
         site,
-        .orders = {.about = g_strdup("{}"), .is_started = is_started},
+        .orders = {.about = g_strdup(""), .is_started = is_started},
         .news = {.role = *role, .is_alone = role->is_alone},
         .opened_at = clock_steady(),
     };
@@ -246,6 +250,7 @@ void replication_close(struct replication *replication)
     replicator_news_clear(&replication->news);
     g_free((char *)replication->orders.about);
     g_free(replication->cause);
+    g_strfreev(replication->secrets);
     g_free(replication);
 }
 
@@ -299,6 +304,12 @@ char *replication_obstacle(const struct replication *replication)
                         ? "the site is catching up with its database, or waits for its last lease "
                           "there to run out"
                         : "the database has not confirmed the last commit");
+}
+
+bool replication_knows_others(const struct replication *replication)
+{
+    return !replication ||
+           (replication->linked_at && clock_steady() > replication->linked_at + PATIENCE);
 }
 
 bool replication_may_look(const struct replication *replication)

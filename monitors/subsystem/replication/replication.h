@@ -23,10 +23,12 @@ struct replication {
     int news_event;                  /* a copy of its descriptor, for the loop */
     struct replicator_orders orders; /* it borrows their texts, but for `about` */
     struct replicator_news news;
-    int64_t opened_at;    /* by clock_steady(), as are the next two */
+    int64_t opened_at;    /* by clock_steady(), as are the next three */
+    int64_t linked_at;    /* since when the database has answered; or 0 */
     int64_t applied_at;   /* the following store has all that the database had then; or 0 */
     int64_t lost_step_at; /* 0 while it may commit */
     char *cause;          /* the last fault, with its passwords hidden; or NULL */
+    GStrv secrets;        /* of each `database` that it has had */
 };
 
 /*
@@ -85,6 +87,9 @@ bool replication_is_overdue(const struct replication *replication);
 
 /* Why it cannot change anything now, as a sentence for a user; or NULL. The caller frees it. */
 char *replication_obstacle(const struct replication *replication);
+
+/* Whether the database has answered for long enough for the other sites to have reported there. */
+bool replication_knows_others(const struct replication *replication);
 
 /* Whether its store shows all that it acknowledged, and nothing else. */
 bool replication_may_look(const struct replication *replication);

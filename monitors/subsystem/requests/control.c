@@ -26,7 +26,10 @@ bool control_reload(struct call *call)
     struct subsystem *subsystem = subsystem_of(call);
     g_autoptr(GError) error = NULL;
     if (!subsystem->next_refdata && (call->cursor == 0 || call->cursor != subsystem->reloads)) {
-        if (!lifecycle_reload(subsystem, &error))
+        bool has_begun = lifecycle_reload(subsystem, &error);
+        if (call->site->mode == MODE_LEAVING)
+            return false; /* the caller asks the next subsystem */
+        if (!has_begun)
             return call_refuse(call, (enum txnmon_status)error->code, "%s", error->message);
         call->cursor = subsystem->reloads;
     }
@@ -41,6 +44,21 @@ bool control_reload(struct call *call)
     return true;
 }
 
+/* False until a standby has compared itself with its primary. */
+static bool add_differences(struct call *call)
+{
+    const struct subsystem *subsystem = subsystem_of(call);
+    if (!subsystem->replication || subsystem->replication->news.role.role != SITE_STANDBY)
+        return true;
+    if (!differences_are_fresh(subsystem->differences))
+        return false;
+    g_autoptr(json_object) status = json_object_new_object();
+    replication_report(status, subsystem->replication, subsystem->differences);
+    replication_report_warnings(member_array(call->reply, "warnings"),
+                                member_object(status, "replication"));
+    return true;
+}
+
 static bool finish_start(struct call *call)
 {
     struct subsystem *subsystem = subsystem_of(call);
@@ -51,6 +69,8 @@ static bool finish_start(struct call *call)
         replication_want_start(subsystem->replication, call->site->mode == MODE_STARTED);
         return call_refuse(call, TXNMON_REFUSED, "%s", refusal);
     }
+    if (!add_differences(call))
+        return false;
     const char *which = member_text(call->request, "monitors");
     if (call->site->mode == MODE_ON_DEMAND)
         lifecycle_start(subsystem, g_strcmp0(which, "none") == 0     ? START_NONE
@@ -67,10 +87,16 @@ bool control_start(struct call *call)
         return false;
     member_add_flag(call->reply, "already", call->site->mode == MODE_STARTED);
     call->step = finish_start;
-    if (call->site->mode == MODE_STARTED)
+    if (call->site->mode == MODE_STARTED) {
+        member_add_array(call->reply, "warnings");
+        differences_renew(subsystem->differences);
         return finish_start(call);
+    }
     g_autoptr(GError) error = NULL;
-    if (!lifecycle_reread(subsystem, &error))
+    bool is_read = lifecycle_reread(subsystem, &error);
+    if (call->site->mode == MODE_LEAVING)
+        return false;
+    if (!is_read)
         return call_refuse(call, (enum txnmon_status)error->code, "%s", error->message);
     add_warnings(call);
 

@@ -1,8 +1,12 @@
 #include "monitors/subsystem/status/alerts.h"
 
+#include <unistd.h>
+
 #include "monitors/common/variables.h"
 #include "monitors/subsystem/base/child.h"
 #include "monitors/subsystem/status/faults.h"
+#include "txnlib/store/disk/disk.h"
+#include "txnlib/system/site.h"
 
 /* A fault from before a start, such as a program that cannot open, takes a moment to show again. */
 #define SETTLING (5 * SECOND)
@@ -19,9 +23,9 @@ enum {
 struct alerts {
     struct site *site;
     const struct status_sources *sources;
-    json_object *stored;
-    json_object *begun;   /* in the variable: the alert with which each fault began, by its key */
-    json_object *pending; /* in the variable: the alerts to give */
+    json_object *state;
+    json_object *begun;   /* in that: the alert with which each fault began, by its key */
+    json_object *pending; /* in that: the alerts to give */
     json_object *running; /* the one of those that the command has, or NULL */
     struct side_command *command;
     GHashTable *unseen;   /* the keys of faults from before the start that have not shown since */
@@ -32,34 +36,84 @@ struct alerts {
     int64_t retry_delay;
 };
 
+static bool is_empty(json_object *state)
+{
+    return json_object_object_length(member_object(state, "begun")) == 0 &&
+           member_length(member_array(state, "pending")) == 0;
+}
+
+static json_object *new_state(void)
+{
+    json_object *state = json_object_new_object();
+    member_add_object(state, "begun");
+    member_add_array(state, "pending");
+    return state;
+}
+
 static void begin_afresh(struct alerts *alerts)
 {
-    json_object_put(alerts->stored);
-    alerts->stored = json_object_new_object();
-    alerts->begun = member_add_object(alerts->stored, "begun");
-    alerts->pending = member_add_array(alerts->stored, "pending");
+    json_object_put(alerts->state);
+    alerts->state = new_state();
+    alerts->begun = member_object(alerts->state, "begun");
+    alerts->pending = member_array(alerts->state, "pending");
 }
 
-static bool is_empty(const struct alerts *alerts)
+static bool is_in_file(const struct alerts *alerts, json_object *alert)
 {
-    return json_object_object_length(alerts->begun) == 0 && member_length(alerts->pending) == 0;
+    return alerts->sources->replication && faults_scope(alert) != SCOPE_STORE;
 }
 
+/* Adds each alert of `from` to one state or the other. */
+static void share_out(const struct alerts *alerts, json_object *from, json_object *for_file,
+                      json_object *for_store)
+{
+    json_object *begun = member_object(from, "begun");
+    json_object *pending = member_array(from, "pending");
+    if (!begun)
+        return;
+    json_object_iter fault;
+    json_object_object_foreachC(begun, fault)
+    {
+        json_object *to = is_in_file(alerts, fault.val) ? for_file : for_store;
+        json_object_object_add(member_object(to, "begun"), fault.key, json_object_get(fault.val));
+    }
+    for (size_t i = 0; i < member_length(pending); i++) {
+        json_object *alert = json_object_array_get_idx(pending, i);
+        json_object *to = is_in_file(alerts, alert) ? for_file : for_store;
+        json_object_array_add(member_array(to, "pending"), json_object_get(alert));
+    }
+}
+
+/* If the file cannot be written, a restart repeats its alerts. */
 static void save(struct alerts *alerts)
 {
-    store_set_variable(alerts->site->store, ALERTS_VARIABLE,
-                       is_empty(alerts) ? NULL : member_line(alerts->stored));
+    struct store *store = alerts->site->store;
+    g_autoptr(json_object) for_file = new_state();
+    g_autoptr(json_object) for_store = new_state();
+    share_out(alerts, alerts->state, for_file, for_store);
+    const char *line = is_empty(for_store) ? NULL : member_line(for_store);
+    g_autofree char *stored =
+        store_is_following(store) ? NULL : store_variable(store, ALERTS_VARIABLE);
+    if (g_strcmp0(line, stored) != 0)
+        store_set_variable(store, ALERTS_VARIABLE, line);
+    line = member_line(for_file);
+    if (is_empty(for_file))
+        unlink(SITE_ALERTS);
+    else
+        disk_write_file(NULL, SITE_ALERTS, (struct bytes){line, strlen(line)}, NULL);
 }
 
 struct alerts *alerts_open(const struct status_sources *sources)
 {
+    struct store *store = sources->site->store;
     struct alerts *alerts = g_new(struct alerts, 1);
     *alerts = (struct alerts){.site = sources->site, .sources = sources};
-    alerts->stored = site_json_variable(alerts->site->store, ALERTS_VARIABLE);
-    alerts->begun = member_object(alerts->stored, "begun");
-    alerts->pending = member_array(alerts->stored, "pending");
-    if (!alerts->begun || !alerts->pending)
-        begin_afresh(alerts);
+    g_autoptr(json_object) in_store =
+        store_is_following(store) ? NULL : site_json_variable(store, ALERTS_VARIABLE);
+    g_autoptr(json_object) in_file = json_object_from_file(SITE_ALERTS);
+    begin_afresh(alerts);
+    share_out(alerts, in_file, alerts->state, alerts->state);
+    share_out(alerts, in_store, alerts->state, alerts->state);
     alerts->unseen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     alerts->failed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     json_object_iter fault;
@@ -106,10 +160,11 @@ static void enqueue(struct alerts *alerts, const char *key, json_object *alert)
         json_object_array_del_idx(alerts->pending, last, 1);
 }
 
-/* False if there is no room. A later look then finds the same change, if it lasts. */
+/* False if there is no room, or no certainty. A later look finds the same change, if it lasts. */
 static bool note_change(struct alerts *alerts, const char *key, json_object *fault, bool begins)
 {
-    if (member_length(alerts->pending) >= MOST_PENDING)
+    if (member_length(alerts->pending) >= MOST_PENDING ||
+        !faults_are_known(alerts->sources, faults_scope(fault)))
         return false;
     int64_t now = clock_wall();
     g_autofree char *site = g_utf8_make_valid(alerts->site->path, -1);
@@ -121,7 +176,10 @@ static bool note_change(struct alerts *alerts, const char *key, json_object *fau
     member_add_time(alert, "cleared_at", begins ? 0 : now);
     enqueue(alerts, key, alert);
     g_autofree char *summary = summarise(alert);
-    log_event(alerts->site->log, LOG_SUBSYSTEM, 0, "%s", summary);
+    if (is_in_file(alerts, alert))
+        log_at_once(alerts->site->log, "%s", summary);
+    else
+        log_event(alerts->site->log, LOG_SUBSYSTEM, 0, "%s", summary);
 
     if (begins)
         json_object_object_add(alerts->begun, key, json_object_get(alert));
@@ -164,6 +222,12 @@ void alerts_look(struct alerts *alerts)
         save(alerts);
 }
 
+/* Nobody hears of work that the database may never get. */
+static bool must_wait(const struct alerts *alerts, json_object *alert)
+{
+    return store_is_stalled(alerts->site->store) && !is_in_file(alerts, alert);
+}
+
 /* A failed alert holds back the later ones of its own fault, and no others. */
 static json_object *next_alert(struct alerts *alerts)
 {
@@ -172,7 +236,7 @@ static json_object *next_alert(struct alerts *alerts)
     for (size_t i = 0; i < member_length(alerts->pending); i++) {
         json_object *alert = json_object_array_get_idx(alerts->pending, i);
         g_autofree char *key = key_of(alert);
-        if (!g_hash_table_contains(alerts->failed, key))
+        if (!g_hash_table_contains(alerts->failed, key) && !must_wait(alerts, alert))
             return alert;
     }
     return NULL;
@@ -180,9 +244,14 @@ static json_object *next_alert(struct alerts *alerts)
 
 static void start_command(struct alerts *alerts)
 {
-    json_object *alert = alerts->running = next_alert(alerts);
+    json_object *alert = next_alert(alerts);
     if (!alert)
         return;
+    if (!is_in_file(alerts, alert))
+        site_commit(alerts->site); /* nobody hears of what a crash could undo */
+    if (must_wait(alerts, alert))
+        return;
+    alerts->running = alert;
     g_autofree char *input = g_strconcat(member_line(alert), "\n", NULL);
     g_autofree char *summary = summarise(alert);
     struct side_command_request request = {
@@ -191,7 +260,6 @@ static void start_command(struct alerts *alerts)
         .input = input,
         .timeout = alerts->site->refdata->alert_timeout,
     };
-    site_commit(alerts->site); /* nobody hears of what a crash could undo */
     alerts->spaced_until = MAX(alerts->spaced_until, alerts->site->now) + SPACING;
     alerts->command = side_command_start(alerts->site, &request);
 }
@@ -235,7 +303,7 @@ void alerts_step(struct alerts *alerts)
 {
     if (alerts->command && side_command_step(alerts->command))
         end_command(alerts);
-    if (alerts->command || alerts->site->mode != MODE_STARTED || is_empty(alerts))
+    if (alerts->command || alerts->site->mode != MODE_STARTED || is_empty(alerts->state))
         return;
     if (!alerts->site->refdata->alert) {
         begin_afresh(alerts);
@@ -258,6 +326,6 @@ void alerts_close(struct alerts *alerts)
     }
     g_hash_table_unref(alerts->unseen);
     g_hash_table_unref(alerts->failed);
-    json_object_put(alerts->stored);
+    json_object_put(alerts->state);
     g_free(alerts);
 }

@@ -3,7 +3,9 @@
  * tried until the command succeeds.
  *
  * The faults that have begun, and the alerts not yet given, are one variable in the store. So a
- * restart repeats nothing but an alert that it cut short, and loses nothing.
+ * restart repeats nothing but an alert that it cut short, and loses nothing. With replication,
+ * those that are not about the store are in the file SITE_ALERTS instead: they are not the next
+ * primary's, and must be kept while the store can take no write.
  */
 #pragma once
 

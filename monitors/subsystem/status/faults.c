@@ -5,14 +5,18 @@
 #include "monitors/common/variables.h"
 #include "monitors/subsystem/explain/lock_reason.h"
 #include "monitors/subsystem/explain/queue_counts.h"
+#include "monitors/subsystem/replication/replication.h"
 #include "txnlib/model/limits.h"
 #include "txnlib/store/journal/journal.h"
 
 /* Time enough to order a disk. */
 #define JOURNAL_WARNING_PERIOD (30 * DAY)
+#define LONGEST_LAG (10 * SECOND)
 
 /* Worst first. */
 enum fault {
+    FAULT_DEPOSED,
+    FAULT_DATABASE,
     FAULT_DISK_FULL,
     FAULT_VERIFY,
     FAULT_MONITOR_ERROR,
@@ -22,6 +26,12 @@ enum fault {
     FAULT_DEFINITION,
     FAULT_END_OF_DAY,
     FAULT_JOB_NOT_STARTED,
+    FAULT_ALONE,
+    FAULT_STANDBY_REFDATA,
+    FAULT_NO_STANDBY,
+    FAULT_STANDBY_SILENT,
+    FAULT_STANDBY_LAGS,
+    FAULT_STANDBY_DIFFERS,
     FAULT_MONITOR_DYING,
     FAULT_SERVICE_DYING,
     FAULT_NO_MONITOR,
@@ -42,30 +52,39 @@ enum fault {
 static const struct {
     const char *name;
     const char *severity;
+    enum fault_scope scope;
 } kinds[FAULT_COUNT] = {
-    [FAULT_DISK_FULL] = {"disk_full", "critical"},
-    [FAULT_VERIFY] = {"verify_failed", "critical"},
-    [FAULT_MONITOR_ERROR] = {"monitor_error", "critical"},
-    [FAULT_SERVICE_ERROR] = {"service_error", "critical"},
-    [FAULT_LINK] = {"link_fault", "critical"},
-    [FAULT_CANNOT_OPEN] = {"cannot_open", "critical"},
-    [FAULT_DEFINITION] = {"definition", "critical"},
-    [FAULT_END_OF_DAY] = {"end_of_day", "critical"},
-    [FAULT_JOB_NOT_STARTED] = {"job_not_started", "critical"},
-    [FAULT_MONITOR_DYING] = {"monitor_dying", "warning"},
-    [FAULT_SERVICE_DYING] = {"service_dying", "warning"},
-    [FAULT_NO_MONITOR] = {"no_monitor", "warning"},
-    [FAULT_NO_PROGRAM] = {"no_program", "warning"},
-    [FAULT_IN_DOUBT] = {"in_doubt", "warning"},
-    [FAULT_FAILED] = {"failed", "warning"},
-    [FAULT_JOB_FAILED] = {"job_failed", "warning"},
-    [FAULT_JOB_AHEAD] = {"job_ahead", "warning"},
-    [FAULT_LOCK_WAIT] = {"lock_wait", "warning"},
-    [FAULT_OVERDUE] = {"overdue", "warning"},
-    [FAULT_PURGE_WAITS] = {"purge_waits", "warning"},
-    [FAULT_DISK_LOW] = {"disk_low", "warning"},
-    [FAULT_JOURNAL_FILLING] = {"journal_filling", "warning"},
-    [FAULT_JOURNAL_HELD] = {"journal_held", "warning"},
+    [FAULT_DEPOSED] = {"deposed", "critical", SCOPE_MACHINE},
+    [FAULT_DATABASE] = {"database", "critical", SCOPE_MACHINE},
+    [FAULT_DISK_FULL] = {"disk_full", "critical", SCOPE_MACHINE},
+    [FAULT_VERIFY] = {"verify_failed", "critical", SCOPE_STORE},
+    [FAULT_MONITOR_ERROR] = {"monitor_error", "critical", SCOPE_STORE},
+    [FAULT_SERVICE_ERROR] = {"service_error", "critical", SCOPE_STORE},
+    [FAULT_LINK] = {"link_fault", "critical", SCOPE_STORE},
+    [FAULT_CANNOT_OPEN] = {"cannot_open", "critical", SCOPE_STORE},
+    [FAULT_DEFINITION] = {"definition", "critical", SCOPE_STORE},
+    [FAULT_END_OF_DAY] = {"end_of_day", "critical", SCOPE_STORE},
+    [FAULT_JOB_NOT_STARTED] = {"job_not_started", "critical", SCOPE_STORE},
+    [FAULT_ALONE] = {"alone", "warning", SCOPE_MACHINE},
+    [FAULT_STANDBY_REFDATA] = {"standby_refdata", "warning", SCOPE_MACHINE},
+    [FAULT_NO_STANDBY] = {"no_standby", "warning", SCOPE_OTHER_SITES},
+    [FAULT_STANDBY_SILENT] = {"standby_silent", "warning", SCOPE_OTHER_SITES},
+    [FAULT_STANDBY_LAGS] = {"standby_lags", "warning", SCOPE_OTHER_SITES},
+    [FAULT_STANDBY_DIFFERS] = {"standby_differs", "warning", SCOPE_OTHER_SITES},
+    [FAULT_MONITOR_DYING] = {"monitor_dying", "warning", SCOPE_STORE},
+    [FAULT_SERVICE_DYING] = {"service_dying", "warning", SCOPE_STORE},
+    [FAULT_NO_MONITOR] = {"no_monitor", "warning", SCOPE_STORE},
+    [FAULT_NO_PROGRAM] = {"no_program", "warning", SCOPE_STORE},
+    [FAULT_IN_DOUBT] = {"in_doubt", "warning", SCOPE_STORE},
+    [FAULT_FAILED] = {"failed", "warning", SCOPE_STORE},
+    [FAULT_JOB_FAILED] = {"job_failed", "warning", SCOPE_STORE},
+    [FAULT_JOB_AHEAD] = {"job_ahead", "warning", SCOPE_STORE},
+    [FAULT_LOCK_WAIT] = {"lock_wait", "warning", SCOPE_STORE},
+    [FAULT_OVERDUE] = {"overdue", "warning", SCOPE_STORE},
+    [FAULT_PURGE_WAITS] = {"purge_waits", "warning", SCOPE_STORE},
+    [FAULT_DISK_LOW] = {"disk_low", "warning", SCOPE_MACHINE},
+    [FAULT_JOURNAL_FILLING] = {"journal_filling", "warning", SCOPE_MACHINE},
+    [FAULT_JOURNAL_HELD] = {"journal_held", "warning", SCOPE_STORE},
 };
 
 struct found {
@@ -130,7 +149,7 @@ static void check_journal(struct found *found, const struct status_sources *sour
             "the journal's disk will be full by %s; make room, or lower journal_days", day);
     }
     int64_t backup_at = journal_keeper_held_since(sources->journal_keeper);
-    if (backup_at) {
+    if (backup_at && !store_is_following(store)) {
         g_autofree char *day = format_day(backup_at);
         add(found, FAULT_JOURNAL_HELD, NULL, 0,
             "the journal is kept past journal_days for the backup of %s; make a new backup", day);
@@ -302,25 +321,103 @@ static void check_job(struct found *found, const struct job *job)
             name);
 }
 
+static void check_store(struct found *found, const struct status_sources *sources, int64_t max_wait)
+{
+    check_verify(found, sources);
+    check_flows(found, sources->dispatcher->flow_queue);
+    check_files(found, sources);
+    check_end_of_day(found, sources);
+    check_services(found, sources);
+    check_locks(found, sources, max_wait);
+    for (guint i = 0; i < sources->dispatcher->queues->len; i++) {
+        const struct queue *queue = sources->dispatcher->queues->pdata[i];
+        check_monitor(found, sources, queue);
+        check_programs(found, queue);
+        check_work(found, queue, max_wait);
+    }
+    for (guint i = 0; i < sources->scheduler->jobs->len; i++)
+        check_job(found, sources->scheduler->jobs->pdata[i]);
+}
+
+/* `name` is NULL for this site. */
+static void check_standby(struct found *found, const char *name, json_object *report, int64_t lag)
+{
+    if (lag > LONGEST_LAG)
+        add(found, FAULT_STANDBY_LAGS, name, 0, "%s%s is %.0f s behind the primary",
+            name ? "the standby " : "this standby", name ? name : "", (double)lag / SECOND);
+    g_autofree char *differences = replication_report_differences(report);
+    if (differences)
+        add(found, FAULT_STANDBY_DIFFERS, name, 0, "%s", differences);
+}
+
+static void check_standbys(struct found *found, json_object *report)
+{
+    json_object *standbys = member_array(report, "standbys");
+    bool has_one = replication_report_following(report) > 0;
+    for (size_t i = 0; i < member_length(standbys); i++) {
+        json_object *standby = json_object_array_get_idx(standbys, i);
+        const char *name = member_text(standby, "name");
+        const char *state = member_text(standby, "state");
+        if (g_str_equal(state, "following"))
+            check_standby(found, name, standby, member_seconds(standby, "lag_seconds"));
+        else
+            add(found, has_one ? FAULT_STANDBY_SILENT : FAULT_NO_STANDBY, name, 0,
+                "the standby %s is %s%s", name, state,
+                has_one ? "" : ", and no other can take over");
+    }
+}
+
+static void check_replication(struct found *found, const struct status_sources *sources)
+{
+    g_autoptr(json_object) status = json_object_new_object();
+    replication_report(status, sources->replication, sources->differences);
+    json_object *report = member_object(status, "replication");
+    const char *fault = member_text(report, "fault");
+    enum site_role role = sources->replication->news.role.role;
+    if (role == SITE_DEPOSED) {
+        g_autofree char *obstacle = replication_obstacle(sources->replication);
+        add(found, FAULT_DEPOSED, NULL, 0, "%s", obstacle);
+    } else if (member_flag(report, "alone")) {
+        add(found, FAULT_ALONE, NULL, 0,
+            "the site goes on alone, so no standby has its new work%s%s", fault ? ": " : "",
+            fault ? fault : "");
+    } else if (fault) {
+        add(found, FAULT_DATABASE, NULL, 0, "%s", fault);
+    } else if (role == SITE_STANDBY) {
+        check_standby(found, NULL, report, member_seconds(status, "lag_seconds"));
+    } else {
+        check_standbys(found, report);
+    }
+    g_autofree char *mistakes = replication_report_mistakes(report);
+    if (mistakes)
+        add(found, FAULT_STANDBY_REFDATA, NULL, 0, "%s", mistakes);
+}
+
+enum fault_scope faults_scope(json_object *fault)
+{
+    for (enum fault kind = 0; kind < FAULT_COUNT; kind++)
+        if (g_strcmp0(member_text(fault, "fault"), kinds[kind].name) == 0)
+            return kinds[kind].scope;
+    return SCOPE_STORE;
+}
+
+bool faults_are_known(const struct status_sources *sources, enum fault_scope scope)
+{
+    const struct store *store = sources->site->store;
+    if (scope == SCOPE_STORE)
+        return !store_is_following(store) && !store_is_stalled(store);
+    return scope == SCOPE_MACHINE || replication_knows_others(sources->replication);
+}
+
 json_object *faults_find(const struct status_sources *sources, int64_t max_wait)
 {
     struct found found = {0};
     check_disk(&found, sources);
     check_journal(&found, sources);
-    check_verify(&found, sources);
-    check_flows(&found, sources->dispatcher->flow_queue);
-    check_files(&found, sources);
-    check_end_of_day(&found, sources);
-    check_services(&found, sources);
-    check_locks(&found, sources, max_wait);
-    for (guint i = 0; i < sources->dispatcher->queues->len; i++) {
-        const struct queue *queue = sources->dispatcher->queues->pdata[i];
-        check_monitor(&found, sources, queue);
-        check_programs(&found, queue);
-        check_work(&found, queue, max_wait);
-    }
-    for (guint i = 0; i < sources->scheduler->jobs->len; i++)
-        check_job(&found, sources->scheduler->jobs->pdata[i]);
+    if (sources->replication)
+        check_replication(&found, sources);
+    if (!store_is_following(sources->site->store))
+        check_store(&found, sources, max_wait);
     json_object *faults = json_object_new_array();
     for (enum fault kind = 0; kind < FAULT_COUNT; kind++)
         for (json_object *fault; (fault = g_queue_pop_head(&found.of_kind[kind]));)

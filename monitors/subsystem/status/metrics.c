@@ -159,6 +159,27 @@ static void add_site(struct page *page, json_object *status)
     add_count(page, "", member_count(status, "finished"));
 }
 
+static void add_replication(struct page *page, json_object *status)
+{
+    static const char *const roles[] = {"primary", "standby", "deposed"};
+    json_object *report = member_object(status, "replication");
+    if (!report)
+        return;
+    begin(page, "role", "gauge", "1 for the role that the site has");
+    for (size_t i = 0; i < G_N_ELEMENTS(roles); i++)
+        add_labelled(page, "", "role", roles[i],
+                     g_str_equal(roles[i], member_text(status, "role")));
+    begin(page, "lag_seconds", "gauge",
+          "How far this standby, or this primary's slowest, is behind");
+    add_seconds(page, "", (double)member_seconds(status, "lag_seconds"));
+    begin(page, "database_up", "gauge", "1 while replication can use its database");
+    add_count(page, "", !member_text(report, "fault"));
+    begin(page, "alone", "gauge", "1 while the site goes on without that database");
+    add_count(page, "", member_flag(report, "alone"));
+    begin(page, "standbys", "gauge", "Standbys that follow this primary");
+    add_count(page, "", replication_report_following(report));
+}
+
 static void add_services(GString *text, const GPtrArray *services, const char *site)
 {
     struct page page = {.text = text};
@@ -226,6 +247,7 @@ char *metrics_text(const struct status_sources *sources)
     g_autofree char *site = path_label("site", member_text(status, "site"));
     struct page page = {.text = g_string_new(NULL), .labels = site};
     add_site(&page, status);
+    add_replication(&page, status);
     add_journal(page.text, member_object(status, "journal"), site);
     add_services(page.text, sources->services->all, site);
 

@@ -9,7 +9,6 @@
 #include "monitors/subsystem/explain/lock_reason.h"
 #include "monitors/subsystem/explain/queue_counts.h"
 #include "monitors/subsystem/jobs/report.h"
-#include "monitors/subsystem/replication/report.h"
 
 /* Shorter waits for a record are part of ordinary work. */
 #define NOTABLE_LOCK_WAIT SECOND
@@ -143,7 +142,7 @@ void status_describe(json_object *reply, const struct status_sources *sources, b
     member_add_text(reply, "subsystem", supervision_status_name(status));
     member_add_id(reply, "pid", status == STATUS_STOPPED ? 0 : (uint64_t)getpid());
     member_add_text(reply, "site", site);
-    replication_report(reply, sources->replication);
+    replication_report(reply, sources->replication, sources->differences);
     member_add_count(reply, "accepted", totals->accepted);
     member_add_count(reply, "finished", totals->accepted - backlog_total(store));
     member_add_count(reply, "disk_free_bytes", store_free_bytes(store));
@@ -162,6 +161,7 @@ void status_describe(json_object *reply, const struct status_sources *sources, b
         add_note(warnings, "%s", (const char *)sources->site->refdata->warnings->pdata[i]);
     if (sources->metrics_warning)
         add_note(warnings, "%s", sources->metrics_warning);
+    replication_report_warnings(warnings, member_object(reply, "replication"));
 
     add_flows(member_add_array(reply, "flows"), sources);
     job_report_all(reply, sources->dispatcher, sources->scheduler->jobs, sees_all);

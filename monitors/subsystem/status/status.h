@@ -4,10 +4,9 @@
 #include "monitors/subsystem/end_of_day/end_of_day.h"
 #include "monitors/subsystem/file_changes/file_changes.h"
 #include "monitors/subsystem/jobs/scheduler.h"
+#include "monitors/subsystem/replication/report.h"
 #include "monitors/subsystem/retention/journal_keeper.h"
 #include "monitors/subsystem/services/services.h"
-
-struct replication;
 
 /* What is looked at. */
 struct status_sources {
@@ -18,8 +17,9 @@ struct status_sources {
     const struct end_of_day *end_of_day;
     const struct file_changes *file_changes;
     struct journal_keeper *journal_keeper;
-    const struct replication *replication; /* NULL for a site without it */
-    char *metrics_warning;                 /* why the metrics_file is behind, or NULL */
+    const struct replication *replication; /* NULL for a site without it, as is the next */
+    const struct differences *differences;
+    char *metrics_warning; /* why the metrics_file is behind, or NULL */
 };
 
 /* Adds the members of `status --json`. Some are not for submitters. */

@@ -6,6 +6,7 @@ REFDATA_TESTS = \
 	tests/unit/refdata/test_layout \
 	tests/unit/refdata/test_layout_values \
 	tests/unit/refdata/test_reading \
+	tests/unit/refdata/test_replication \
 	tests/unit/refdata/test_sample \
 	tests/unit/refdata/test_secrets \
 	tests/unit/refdata/test_syntax
@@ -39,6 +40,9 @@ tests_unit_refdata_test_files_LDADD = librefdata.a libjson.a libcore.la $(JSON_L
 
 tests_unit_refdata_test_reading_SOURCES = tests/unit/refdata/test_reading.c $(REFDATA_FIXTURE)
 tests_unit_refdata_test_reading_LDADD = $(REFDATA_TEST_LIBS)
+
+tests_unit_refdata_test_replication_SOURCES = tests/unit/refdata/test_replication.c $(REFDATA_FIXTURE)
+tests_unit_refdata_test_replication_LDADD = $(REFDATA_TEST_LIBS)
 
 tests_unit_refdata_test_syntax_SOURCES = tests/unit/refdata/test_syntax.c $(REFDATA_FIXTURE)
 tests_unit_refdata_test_syntax_LDADD = $(REFDATA_TEST_LIBS)

@@ -8,6 +8,7 @@
 #include "tools/display/argument.h"
 #include "tools/display/output.h"
 #include "txnlib/system/clock.h"
+#include "txnlib/system/site.h"
 
 #define USUAL_TIMEOUT "10"
 
@@ -66,19 +67,31 @@ static void set_alarm(int64_t after)
     setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {after / SECOND, after % SECOND}}, NULL);
 }
 
-/* The one fault that no subsystem is there to report. */
-static json_object *stopped(const struct connection *connection)
+static void add_critical(json_object *faults, const char *name, const char *message)
 {
-    g_autofree char *site = g_utf8_make_valid(connection->site, -1);
-    g_autofree char *message = g_strdup_printf("the subsystem of %s is stopped", site);
     json_object *fault = json_object_new_object();
-    member_add_text(fault, "fault", "stopped");
+    member_add_text(fault, "fault", name);
     member_add_text(fault, "severity", health_names[HEALTH_CRITICAL]);
     member_add_text(fault, "subject", NULL);
     member_add_id(fault, "count", 0);
     member_add_text(fault, "message", message);
+    json_object_array_add(faults, fault);
+}
+
+/* The faults that no subsystem is there to report. */
+static json_object *stopped(const struct connection *connection)
+{
     json_object *reply = json_object_new_object();
-    json_object_array_add(member_add_array(reply, "faults"), fault);
+    json_object *faults = member_add_array(reply, "faults");
+    g_autofree char *path = g_build_filename(connection->site, SITE_ROLE, NULL);
+    g_autoptr(json_object) role = json_object_from_file(path);
+    if (g_strcmp0(member_text(role, "role"), "deposed") == 0)
+        add_critical(faults, "deposed",
+                     "this site is deposed: another has taken over. \"txnmon start --standby\" "
+                     "makes this one its standby");
+    g_autofree char *site = g_utf8_make_valid(connection->site, -1);
+    g_autofree char *message = g_strdup_printf("the subsystem of %s is stopped", site);
+    add_critical(faults, "stopped", message);
     return reply;
 }
 

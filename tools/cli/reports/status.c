@@ -4,15 +4,16 @@
 #include "tools/display/job_report.h"
 #include "tools/display/monitor_report.h"
 #include "tools/display/output.h"
+#include "tools/display/role_report.h"
 #include "tools/display/table.h"
 #include "tools/operations/subsystem.h"
 
-static void add_rows(struct table *table, json_object *queues)
+static void add_rows(struct table *table, json_object *status, const char *list)
 {
-    FOR_EACH_ITEM (queue, queues) {
+    FOR_EACH_ITEM (queue, member_array(status, list)) {
         const char *name = member_text(queue, "name");
         table_add(table, name ? name : "(none)");
-        table_add(table, member_text(queue, "status"));
+        table_add(table, role_report_status(status, queue));
         table_add(table, format_queue_name(queue));
         table_add_members(table, queue, "waiting", "running", "done", "failed", "held", "in_doubt",
                           "description", NULL);
@@ -67,21 +68,29 @@ static void print_links(json_object *services)
         table_print(table);
 }
 
-static void print_services(json_object *services)
+static void print_services(json_object *status)
 {
     static const char *const headings[] = {"SERVICE", "STATUS", ">PID", "DESCRIPTION", NULL};
+    json_object *services = member_array(status, "services");
     if (member_length(services) == 0)
         return;
     putchar('\n');
     g_autoptr(Table) table = table_new(stdout, headings);
     FOR_EACH_ITEM (service, services) {
-        table_add_members(table, service, "name", "status", NULL);
+        table_add(table, member_text(service, "name"));
+        table_add(table, role_report_status(status, service));
         table_add(table, json_object_get_string(json_object_object_get(service, "pid")));
         table_add(table, member_text(service, "description"));
     }
     table_print(table);
     print_links(services);
     print_warnings(services);
+}
+
+static void print_role(void *context G_GNUC_UNUSED, enum role_line kind G_GNUC_UNUSED,
+                       const char *text)
+{
+    output_line("%s", text);
 }
 
 static void print_text(json_object *status)
@@ -94,13 +103,14 @@ static void print_text(json_object *status)
                                : g_strdup_printf(" (pid %" PRIu64 ")", member_count(status, "pid"));
     output_line("The subsystem of %s is %s%s.", member_text(status, "site"),
                 member_text(status, "subsystem"), pid);
+    role_report(status, print_role, NULL);
     g_autofree char *full_disk = format_full_disk(status);
     if (full_disk)
         output_line("%s", full_disk);
     putchar('\n');
     g_autoptr(Table) table = table_new(stdout, headings);
-    add_rows(table, member_array(status, "monitors"));
-    add_rows(table, member_array(status, "unattended"));
+    add_rows(table, status, "monitors");
+    add_rows(table, status, "unattended");
     table_print(table);
     print_warnings(member_array(status, "monitors"));
     print_warnings(member_array(status, "unattended"));
@@ -108,7 +118,7 @@ static void print_text(json_object *status)
     if (end_of_day)
         output_line("%c%s.", g_ascii_toupper(*end_of_day), end_of_day + 1);
     print_flows(member_array(status, "flows"));
-    print_services(member_array(status, "services"));
+    print_services(status);
     if (member_length(member_array(status, "jobs")) > 0) {
         putchar('\n');
         job_report_print_all(member_array(status, "jobs"));

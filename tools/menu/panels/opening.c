@@ -3,6 +3,7 @@
 
 #include "tools/display/format.h"
 #include "tools/display/monitor_report.h"
+#include "tools/display/role_report.h"
 #include "tools/menu/panels/panels.h"
 #include "tools/operations/monitors.h"
 #include "tools/operations/subsystem.h"
@@ -32,14 +33,15 @@ static enum tone tone_of(json_object *monitor)
     return at_rest ? TONE_PLAIN : TONE_WARNING;
 }
 
-static void add_row(struct sheet *sheet, json_object *monitor)
+static void add_row(struct sheet *sheet, json_object *status, json_object *monitor)
 {
+    const char *shown = role_report_status(status, monitor);
     sheet_row(sheet, member_text(monitor, "name"), monitor);
     sheet_add(sheet, member_text(monitor, "name"));
     sheet_add(sheet, member_text(monitor, "description"));
     sheet_add(sheet, member_text(monitor, "kind"));
-    sheet_add(sheet, member_text(monitor, "status"));
-    sheet_tone(sheet, tone_of(monitor));
+    sheet_add(sheet, shown);
+    sheet_tone(sheet, g_str_equal(shown, "standby") ? TONE_PLAIN : tone_of(monitor));
     if (subsystem_is_service(monitor))
         return;
     sheet_add_count(sheet, member_length(member_array(monitor, "workers")));
@@ -78,17 +80,29 @@ static void add_warnings(struct sheet *sheet, json_object *monitor)
         sheet_line(sheet, TONE_WARNING, "      %s", *note);
 }
 
+static void add_role(void *sheet, enum role_line kind, const char *text)
+{
+    static const enum tone tones[] = {
+        [ROLE_LINE_PLAIN] = TONE_PLAIN,
+        [ROLE_LINE_WARNING] = TONE_WARNING,
+        [ROLE_LINE_CRITICAL] = TONE_BAD,
+    };
+    sheet_heading(sheet, tones[kind], "%s", text);
+}
+
 static void add_headings(struct sheet *sheet, json_object *status)
 {
     g_autofree char *full_disk = format_full_disk(status);
     const char *date = member_text(status, "business_date");
     size_t warnings = member_length(member_array(status, "warnings"));
-    if (subsystem_says(status, "subsystem", "stopped"))
+    bool may_initiate = !member_text(status, "role") || subsystem_says(status, "role", "primary");
+    if (subsystem_says(status, "subsystem", "stopped") && may_initiate)
         sheet_heading(sheet, TONE_PLAIN,
                       "The subsystem is stopped, on %s. Initiating a monitor starts it.", date);
     else
         sheet_heading(sheet, TONE_PLAIN, "The subsystem is %s. The business date is %s.",
                       member_text(status, "subsystem"), date);
+    role_report(status, add_role, sheet);
     g_autofree char *journal = format_journal(status);
     sheet_heading(sheet, TONE_PLAIN, "%s", journal);
     if (full_disk)
@@ -111,7 +125,7 @@ static bool fetch(const struct inquiry *inquiry, struct sheet *sheet, GError **e
     add_headings(sheet, status);
     g_autoptr(json_object) monitors = subsystem_supervised(status);
     FOR_EACH_ITEM (monitor, monitors) {
-        add_row(sheet, monitor);
+        add_row(sheet, status, monitor);
         add_warnings(sheet, monitor);
     }
     sheet_set_traffic(sheet, "accepted", member_count(status, "accepted"), "finished",
