@@ -44,12 +44,16 @@ struct database {
     char *warning; /* about a commit */
 };
 
-/* libpq's further lines are advice. */
+/* libpq gives a line for each server that it tried, and indents its advice. */
 static bool fail(const struct database *database, const char *cause, GError **error)
 {
+    g_auto(GStrv) lines = g_strsplit(cause, "\n", -1);
+    g_autoptr(GString) causes = g_string_new(NULL);
+    for (char **line = lines; *line; line++)
+        if (**line && **line != '\t' && !strstr(causes->str, *line))
+            g_string_append_printf(causes, "%s%s", causes->len ? "; " : "", *line);
     g_set_error(error, REPLICATION_ERROR, REPLICATION_UNREACHABLE,
-                "the database %s is unreachable: %.*s", database->name, (int)strcspn(cause, "\n"),
-                cause);
+                "the database %s is unreachable: %s", database->name, causes->str);
     return false;
 }
 

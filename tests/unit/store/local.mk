@@ -4,6 +4,10 @@ tests_unit_store_test_model_SOURCES = tests/unit/store/test_model.c \
 	tests/unit/store/model.c tests/unit/store/model.h
 tests_unit_store_test_model_LDADD = libstore.a libengine.a libjournal.a $(JOURNAL_LIBS) libjson.a libcore.la $(DB_LIBS) $(JSON_LIBS) $(UNIT_LIBS)
 
+check_PROGRAMS += tests/unit/store/test_following
+TESTS += tests/unit/store/test_following
+tests_unit_store_test_following_LDADD = $(tests_unit_store_test_model_LDADD)
+
 check_PROGRAMS += tests/unit/store/test_journal
 TESTS += tests/unit/store/test_journal
 tests_unit_store_test_journal_LDADD = $(tests_unit_store_test_model_LDADD)
