@@ -4,6 +4,8 @@
 #include "refdata/categories/site.h"
 
 #define LONGEST_STEP MILLISECOND
+/* This is enough for most sites, so that the first command to a new subsystem is told. */
+#define LONGEST_FIRST_STEP (20 * MILLISECOND)
 
 enum {
     /* A pass is followed by a pause of at least this many times what its first step took. */
@@ -20,14 +22,6 @@ struct differences {
     bool found_mistakes;
     bool told_started;
 };
-
-struct differences *differences_open(struct replication *replication)
-{
-    if (!replication)
-        return NULL;
-    const struct differences differences = {replication, .files = handler_files_new()};
-    return g_memdup2(&differences, sizeof differences);
-}
 
 void differences_close(struct differences *differences)
 {
@@ -96,21 +90,35 @@ static void end_pass(struct differences *differences)
         publish(differences);
 }
 
-void differences_step(struct differences *differences)
+static void step_for(struct differences *differences, int64_t time)
 {
-    if (!differences)
-        return;
     struct site *site = differences->replication->site;
     if (!differences->next && site_reached(site, differences->next_pass))
         begin_pass(differences);
     if (differences->next &&
-        handler_files_step(differences->files, differences->next, clock_steady() + LONGEST_STEP))
+        handler_files_step(differences->files, differences->next, clock_steady() + time))
         end_pass(differences);
     if (differences->next)
         site_turn_by(site, 0);
     if (differences->digests &&
         differences->told_started != differences->replication->orders.is_started)
         publish(differences);
+}
+
+void differences_step(struct differences *differences)
+{
+    if (differences)
+        step_for(differences, LONGEST_STEP);
+}
+
+struct differences *differences_open(struct replication *replication)
+{
+    if (!replication)
+        return NULL;
+    struct differences *differences = g_new(struct differences, 1);
+    *differences = (struct differences){replication, .files = handler_files_new()};
+    step_for(differences, LONGEST_FIRST_STEP);
+    return differences;
 }
 
 json_object *differences_from(const struct differences *differences, json_object *about)
