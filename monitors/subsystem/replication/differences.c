@@ -1,14 +1,17 @@
 #include "monitors/subsystem/replication/differences.h"
 
+#include <sys/stat.h>
+
 #include "monitors/subsystem/replication/handler_files.h"
 #include "refdata/categories/site.h"
+#include "txnlib/system/site.h"
 
 #define LONGEST_STEP MILLISECOND
 /* This is enough for most sites, so that the first command to a new subsystem is told. */
 #define LONGEST_FIRST_STEP (20 * MILLISECOND)
 
 enum {
-    /* A pass is followed by a pause of at least this many times what its first step took. */
+    /* What is done in one piece is repeated only after this many times as long as it took. */
     PAUSE_FACTOR = 100
 };
 
@@ -19,8 +22,13 @@ struct differences {
     json_object *next;    /* of the pass under way, or NULL */
     int64_t next_pass;    /* 0 once it is renewed */
     int64_t pause;
-    bool found_mistakes;
     bool told_started;
+
+    /* Of a standby's refdata.cfg. */
+    struct refdata *on_disk; /* or NULL */
+    bool found_mistakes;
+    int64_t changed_at;
+    int64_t next_reading;
 };
 
 void differences_close(struct differences *differences)
@@ -30,6 +38,7 @@ void differences_close(struct differences *differences)
     handler_files_free(differences->files);
     json_object_put(differences->digests);
     json_object_put(differences->next);
+    refdata_free(differences->on_disk);
     g_free(differences);
 }
 
@@ -38,7 +47,7 @@ void differences_renew(struct differences *differences)
     if (!differences)
         return;
     g_clear_pointer(&differences->next, json_object_put);
-    differences->next_pass = 0;
+    differences->next_pass = differences->next_reading = 0;
     site_turn_by(differences->replication->site, 0);
 }
 
@@ -52,21 +61,41 @@ bool differences_found_mistakes(const struct differences *differences)
     return differences->found_mistakes;
 }
 
-static void begin_pass(struct differences *differences)
+static int64_t pause_after(int64_t began_at)
+{
+    return MAX(SECOND, PAUSE_FACTOR * (clock_steady() - began_at));
+}
+
+/* It is also read now and then while it seems unchanged, for the files that it includes. */
+static void read_from_disk(struct differences *differences)
 {
     const struct site *site = differences->replication->site;
     int64_t began_at = clock_steady();
-    bool is_standby = differences->replication->news.role.role == SITE_STANDBY;
+    struct stat file = {0};
+    stat(SITE_REFDATA, &file);
+    int64_t changed_at = file.st_ctim.tv_sec * SECOND + file.st_ctim.tv_nsec / 1000;
+    if (changed_at == differences->changed_at && began_at < differences->next_reading)
+        return;
     g_autoptr(GPtrArray) mistakes = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(Refdata) on_disk = is_standby ? refdata_read(site->path, mistakes) : NULL;
-    bool is_usable =
-        on_disk && g_strcmp0(on_disk->replication.name, site->refdata->replication.name) == 0;
-    differences->found_mistakes = is_standby && !is_usable;
+    g_autoptr(Refdata) read = refdata_read(site->path, mistakes);
+    differences->found_mistakes =
+        !read || g_strcmp0(read->replication.name, site->refdata->replication.name) != 0;
+    refdata_free(differences->on_disk);
+    differences->on_disk = differences->found_mistakes ? NULL : g_steal_pointer(&read);
+    differences->changed_at = changed_at;
+    differences->next_reading = clock_steady() + pause_after(began_at);
+}
 
-    const struct refdata *refdata = is_usable ? on_disk : site->refdata;
+static void begin_pass(struct differences *differences)
+{
+    const struct site *site = differences->replication->site;
+    if (differences->replication->news.role.role == SITE_STANDBY)
+        read_from_disk(differences);
+    int64_t began_at = clock_steady();
+    const struct refdata *refdata = differences->on_disk ? differences->on_disk : site->refdata;
     json_object_deep_copy(refdata->digests, &differences->next, NULL);
     handler_files_begin(differences->files, refdata, site->path);
-    differences->pause = MAX(SECOND, PAUSE_FACTOR * (clock_steady() - began_at));
+    differences->pause = pause_after(began_at);
 }
 
 static void publish(struct differences *differences)

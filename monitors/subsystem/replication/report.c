@@ -43,7 +43,8 @@ static int64_t add_standbys(json_object *standbys, const struct replication *rep
                             const struct differences *differences)
 {
     const struct replicator_news *news = &replication->news;
-    g_autoptr(json_object) rows = news->role.role == SITE_PRIMARY ? parse(news->standbys) : NULL;
+    bool knows = news->role.role == SITE_PRIMARY && !replication->cause;
+    g_autoptr(json_object) rows = knows ? parse(news->standbys) : NULL;
     int64_t greatest = 0;
     for (size_t i = 0; i < member_length(rows); i++) {
         json_object *row = json_object_array_get_idx(rows, i);
