@@ -111,6 +111,24 @@ def test_a_closed_connection_or_a_new_address_is_noticed_before_the_next_commit(
     assert site.balances() == {"BOLT": "7"}
 
 
+def test_a_commit_that_the_database_rejects_is_hidden_until_it_takes_it(make_pair):
+    pair = make_pair(takeover_after=LONG_LEASE)
+    site, entries = pair.primary, "txnmon_replication.entries"
+    clock = SteadyClock(site)
+    site.start()
+    site.submit("RCV", "BOLT", "--wait", Quantity=1)
+    pair.database.sql(f"ALTER TABLE {entries} ADD CONSTRAINT no_room CHECK (size < 0) NOT VALID")
+    submission = site.spawn("submit", "RCV", "--key", "BOLT", "Quantity=2")
+    wait_for_outage(site)
+    for status, cause in give_up_on(site, clock, submission, site.spawn("list")):
+        assert status == UNKNOWN and "no_room" in cause
+    assert submission.stdout.read() == ""
+    pair.database.sql(f"ALTER TABLE {entries} DROP CONSTRAINT no_room")
+    wait_for_health(site)
+    site.wait_idle()
+    assert site.balances() == {"BOLT": "3"}
+
+
 @pytest.fixture
 def connect(stage):
     """Gives each site of a pair a bridge and a NATS line, and returns the NATS server."""

@@ -121,6 +121,14 @@ static bool is_plain(json_object *request, size_t size)
     return size <= LARGEST_INQUIRY && json_object_object_length(request) <= MOST_INQUIRY_MEMBERS;
 }
 
+/* A command that looks may follow one that changed something, and so is not "refused". */
+static enum txnmon_status status_for(const struct replication *replication, enum need need)
+{
+    if (replication->news.role.role != SITE_PRIMARY)
+        return TXNMON_REFUSED;
+    return need == LOOKS ? TXNMON_UNREACHABLE : TXNMON_UNAVAILABLE;
+}
+
 /* False if the request is to wait, or is refused. */
 static bool admit(struct call *call, enum need need)
 {
@@ -133,9 +141,7 @@ static bool admit(struct call *call, enum need need)
         (store_is_following(call->site->store) || !connection_is_own(call->connection))) {
         batch_abandon(call->connection);
         call->connection->stream_broken = call->connection->is_stream;
-        call_refuse(
-            call, replication->news.role.role == SITE_PRIMARY ? TXNMON_UNAVAILABLE : TXNMON_REFUSED,
-            "%s", obstacle);
+        call_refuse(call, status_for(replication, need), "%s", obstacle);
     }
     return need == NOTHING;
 }
