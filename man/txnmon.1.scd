@@ -77,8 +77,12 @@ members. Output without it is for people, and may change.
 	Stop the monitors, the services and the subsystem, and return when every
 	process is gone. See STOPPING.
 
-*takeover* [*--json*]
-	Make this standby the primary, and return when its monitors are ready.
+*takeover* [*--alone* *--reason* _TEXT_] [*--json*]
+	Make this standby the primary, and return when its monitors are ready. A
+	live primary first finishes the work in hand, and becomes a standby.
+	Interrupting the command withdraws the request. *--alone* starts this site
+	as a primary without its database: you vouch that no other site is the
+	primary or can become it. Your name, the time and the *--reason* are stored.
 
 ## Monitors
 

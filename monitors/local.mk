@@ -4,5 +4,6 @@ include monitors/replication/local.mk
 include monitors/subsystem/local.mk
 include monitors/maintenance/local.mk
 include monitors/monitor/local.mk
+include monitors/guard/local.mk
 include monitors/worker/local.mk
 include monitors/systemd/local.mk

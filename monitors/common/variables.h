@@ -5,6 +5,7 @@
 
 /* It is there from a start to the end of a stop, so a start that finds it follows a crash. */
 #define RUNNING_VARIABLE "running"
+#define RUNNING_HANDED_OVER "handed over" /* its value where that was no crash */
 #define ALERTS_VARIABLE "alerts"
 #define END_OF_DAY_VARIABLE "end_of_day"
 /* When a backup was last made on another file system than the store's. */

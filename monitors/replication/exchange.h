@@ -36,10 +36,10 @@ struct replicator_news {
     struct stream stream; /* as it was last read while following */
     int64_t beat_at;      /* when that last showed a new beat */
     bool is_holder;       /* it names this site */
-    bool has_successor;   /* a standby asks this primary to hand over */
-    char *primary_about;  /* or NULL */
-    char *standbys;       /* see stream_standbys(); or NULL */
-    char *remark;         /* the last thing that was worth a line of the log; or NULL */
+    char successor[STREAM_TEXT_SIZE]; /* the name of a standby that asks for a handover, or "" */
+    char *primary_about;              /* or NULL */
+    char *standbys;                   /* see stream_standbys(); or NULL */
+    char *remark;                     /* the last thing that was worth a line of the log; or NULL */
 };
 
 void replicator_news_clear(struct replicator_news *news);

@@ -38,6 +38,7 @@ static bool note_holder(struct replicator *replicator, enum site_role role, GErr
         return true;
     replicator->role.role = role;
     replicator->role.holder = *holder;
+    replicator->role.has_handed_over = replicator->role.is_alone = false;
     return exchange_save_role(replicator, error);
 }
 
@@ -88,7 +89,9 @@ static bool is_due(const struct replicator *replicator)
     const struct replicator_orders *orders = &replicator->copy;
     if (!orders->is_started || !stream->is_complete)
         return false;
-    return wants_takeover(replicator)
+    /* A successor may give up just as the primary hands over. */
+    bool takes_back = replicator->role.has_handed_over && !*stream->successor;
+    return wants_takeover(replicator) || takes_back
                ? silence_outlasts(&replicator->silence, stream->lease)
                : silence_is_too_long(&replicator->silence, stream->lease, orders->takeover_after);
 }

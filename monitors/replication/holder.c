@@ -128,10 +128,9 @@ static bool beat(struct holder *holder, GError **error)
     if (lease && length)
         lease_renew(lease, end);
     EXCHANGE_LOCK(replicator);
-    bool has_successor = *replicator->stream.successor;
-    if (is_first || has_successor != replicator->news.has_successor)
+    if (is_first || !g_str_equal(replicator->stream.successor, replicator->news.successor))
         exchange_announce(replicator);
-    replicator->news.has_successor = has_successor;
+    g_strlcpy(replicator->news.successor, replicator->stream.successor, STREAM_TEXT_SIZE);
     return true;
 }
 
@@ -243,7 +242,9 @@ static bool note_replicated(struct holder *holder, GError **error)
     role->role = SITE_PRIMARY;
     role->holder = replicator->self;
     role->is_replicated = true;
-    role->is_alone = false;
+    role->is_alone = role->has_handed_over = false;
+    if (!replicator->copy.is_started && lease_end(replicator->lease) == LEASE_ENDLESS)
+        lease_renew(replicator->lease, LEASE_NOT_BEGUN);
     holder->next_beat = 0;
     return exchange_save_role(replicator, error) && beat(holder, error);
 }

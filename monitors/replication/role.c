@@ -49,6 +49,7 @@ bool role_read(struct role_file *file, GError **error)
     while (file->role < SITE_DEPOSED && g_strcmp0(member_text(object, "role"), names[file->role]))
         file->role++;
     file->is_replicated = member_flag(object, "replicated");
+    file->has_handed_over = member_flag(object, "handed_over");
     file->is_alone = member_flag(object, "alone");
     file->follows_loss = member_flag(object, "follows_loss");
     copy_member(file->seeding, object, "seeding");
@@ -72,6 +73,7 @@ bool role_write(struct role_file *file, GError **error)
     member_add_text(object, "holder", file->holder.id);
     member_add_text(object, "holder_name", file->holder.name);
     member_add_flag(object, "replicated", file->is_replicated);
+    member_add_flag(object, "handed_over", file->has_handed_over);
     member_add_flag(object, "alone", file->is_alone);
     member_add_flag(object, "follows_loss", file->follows_loss);
     member_add_text(object, "vouching", file->vouching);

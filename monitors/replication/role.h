@@ -18,6 +18,7 @@ struct role_file {
     struct participant holder;    /* as it was last seen; its place is not kept */
     bool is_replicated;           /* the database has had all that the tables have */
     char seeding[STREAM_TEXT_SIZE]; /* while its store is replaced: the name for the old one */
+    bool has_handed_over;           /* and has yet to see its successor take the stream */
 
     /* An operator has vouched that no standby can take over. */
     bool is_alone;

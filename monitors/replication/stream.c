@@ -117,7 +117,9 @@ bool stream_read(struct database *database, struct stream *stream, GError **erro
 {
     int rows = ask(database,
                    "SELECT id, format, epoch, beat, lease, is_complete::int::int8, holder, place,"
-                   " holder_name, successor, first, coalesce((SELECT ending FROM entries"
+                   " holder_name, (SELECT name FROM standbys WHERE stream = streams.id"
+                   "  AND id = successor AND seen_at > now() - interval '3 s'),"
+                   " first, coalesce((SELECT ending FROM entries"
                    "  WHERE stream = id AND is_whole ORDER BY block DESC LIMIT 1), first), handover"
                    " FROM streams WHERE name = $1",
                    SQL_VALUES(SQL_TEXT(stream->name)), error);
@@ -210,7 +212,7 @@ bool stream_beat(struct database *database, struct stream *stream, int64_t lease
                    " lease = CASE $3 WHEN 0 THEN lease ELSE greatest($3, 0) END,"
                    " is_complete = $4::int8 > 0, about = coalesce(nullif($5, ''), about),"
                    " handover = $6"
-                   " WHERE id = $1 AND epoch = $2 RETURNING (SELECT id FROM standbys"
+                   " WHERE id = $1 AND epoch = $2 RETURNING (SELECT name FROM standbys"
                    "  WHERE stream = $1 AND id = successor AND seen_at > now() - interval '3 s')",
                    SQL_VALUES(SQL_NUMBER(stream->id), SQL_NUMBER(stream->epoch), SQL_NUMBER(lease),
                               SQL_NUMBER(stream->is_complete), SQL_TEXT(about ? about : ""),

@@ -29,7 +29,7 @@ struct stream {
     int64_t lease;    /* for how long after a beat handlers may run; 0 once they have stopped */
     bool is_complete; /* it has all that was acknowledged */
     struct participant holder;
-    char successor[STREAM_TEXT_SIZE]; /* the id of a standby that asks to take over, or "" */
+    char successor[STREAM_TEXT_SIZE]; /* the name of a standby that asks to take over, or "" */
     char handover[STREAM_TEXT_SIZE];  /* what the holder waits for, to let it; or "" */
     struct position first;            /* before its first entry */
     struct position last;             /* the end of its last whole commit */

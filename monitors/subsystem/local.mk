@@ -45,11 +45,14 @@ libdispatch_a_SOURCES = \
 
 bin_PROGRAMS += txnmond
 txnmond_SOURCES = \
+	monitors/subsystem/replication/alone.c monitors/subsystem/replication/alone.h \
+	monitors/subsystem/replication/guard.c monitors/subsystem/replication/guard.h \
 	monitors/subsystem/replication/replication.c monitors/subsystem/replication/replication.h \
 	monitors/subsystem/replication/differences.c monitors/subsystem/replication/differences.h \
 	monitors/subsystem/replication/handler_files.c monitors/subsystem/replication/handler_files.h \
 	monitors/subsystem/replication/report.c monitors/subsystem/replication/report.h \
 	monitors/subsystem/lifecycle/following.c monitors/subsystem/lifecycle/following.h \
+	monitors/subsystem/lifecycle/handover.c monitors/subsystem/lifecycle/handover.h \
 	monitors/subsystem/lifecycle/restart.c monitors/subsystem/lifecycle/restart.h \
 	monitors/subsystem/server/access.c monitors/subsystem/server/access.h \
 	monitors/subsystem/server/call.c monitors/subsystem/server/call.h \

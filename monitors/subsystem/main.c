@@ -16,6 +16,7 @@
 #include "monitors/subsystem/lifecycle/following.h"
 #include "monitors/subsystem/lifecycle/restart.h"
 #include "monitors/subsystem/masterfiles/definitions.h"
+#include "monitors/subsystem/replication/alone.h"
 #include "monitors/subsystem/requests/batch.h"
 #include "monitors/subsystem/requests/history.h"
 #include "monitors/subsystem/requests/load.h"
@@ -213,6 +214,10 @@ static bool open_store(struct subsystem *subsystem, const struct options *option
     bool replicates = site->refdata->replication.name || access(SITE_ROLE, F_OK) == 0;
     g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
     struct journal_start start = {SITE_STORE, site->refdata->journal, new_journal, .notes = notes};
+    /* In a restart, the request has made these checks. */
+    if (options->vouching && !options->lock &&
+        !(journal_start_check(&start, error) && alone_check(site, NULL, error)))
+        return false;
     if (replication_check(site, options->vouching, error) && journal_start_check(&start, error))
         site->store =
             (replicates ? store_start_behind : store_start)(&start, panic, subsystem, error);
@@ -358,6 +363,7 @@ int main(int argc, char **argv)
     setenv("PWD", site.path, 1); /* GLib resolves paths from it, and it may name a link */
     int parent = options.on_demand && !options.lock ? detach() : -1;
     int status = occupy(&subsystem, &options, parent);
+    g_free(subsystem.vouching);
     refdata_free(site.refdata);
     g_strfreev(site.children.environment);
     g_free(site.lock.identity);

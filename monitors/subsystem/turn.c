@@ -15,6 +15,7 @@
 #include "monitors/subsystem/requests/repair.h"
 #include "monitors/subsystem/requests/router.h"
 #include "monitors/subsystem/requests/snapshot.h"
+#include "monitors/subsystem/requests/takeover.h"
 #include "monitors/subsystem/retention/retention.h"
 #include "monitors/subsystem/server/listener.h"
 #include "monitors/subsystem/status/alerts.h"
@@ -75,9 +76,18 @@ static void take_signals(void *context, uint32_t events)
     }
 }
 
+G_GNUC_NORETURN static void abort_for_replication(struct subsystem *subsystem)
+{
+    g_autofree char *obstacle = replication_obstacle(subsystem->replication);
+    restart_abort(subsystem, obstacle ? obstacle : "the site's lease on its database ran out");
+}
+
 static void listen_until(struct subsystem *subsystem, int64_t deadline)
 {
     loop_wait(subsystem->site->loop, deadline, &subsystem->site->now);
+    /* The ends of what the guard has killed are not to be stored as their own deaths. */
+    if (lease_is_lost(subsystem->site->lease) && !store_is_following(subsystem->site->store))
+        abort_for_replication(subsystem);
     if (subsystem->server->has_callers) {
         following_refresh(subsystem);
         lifecycle_refresh(subsystem);
@@ -156,18 +166,13 @@ static void step_watchers(struct turns *turns)
 static void step_features(struct turns *turns)
 {
     struct subsystem *subsystem = turns->subsystem;
+    takeover_step(turns->requests);
     business_date_step(&subsystem->end_of_day->date, subsystem->end_of_day->progress != NULL);
     retention_step(subsystem->retention);
     master_load_step(turns->requests);
     services_step(subsystem->services);
     scheduler_step(subsystem->scheduler);
     repair_step(turns->requests);
-}
-
-G_GNUC_NORETURN static void abort_for_replication(struct subsystem *subsystem)
-{
-    g_autofree char *obstacle = replication_obstacle(subsystem->replication);
-    restart_abort(subsystem, obstacle ? obstacle : "the site's lease on its database ran out");
 }
 
 /* Returns whether the site may change anything in this turn. */
@@ -237,6 +242,8 @@ static void take_turn(struct turns *turns)
     bool has_new_work = totals->last_id > totals->durable_id;
     commit_and_answer(subsystem);
     notifier_step(subsystem->notifier);
+    if (subsystem->vouching)
+        restart_alone(subsystem);
 
     /* By invariant 2 of the commit, new work could not be given out before. */
     if (has_new_work && works) {

@@ -9,6 +9,7 @@
 #include "txnlib/system/attempt_slot.h"
 #include "txnlib/system/clock.h"
 #include "txnlib/system/installation.h"
+#include "txnlib/system/lease.h"
 #include "txnlib/wire/control.h"
 #include "txnlib/wire/result_buffer.h"
 #include "txnlib/wire/writer.h"
@@ -17,6 +18,7 @@ struct worker {
     struct channel *channel;
     struct result_buffer *result_buffer;
     struct attempt_cell *slot; /* NULL if it has none */
+    struct lease *lease;       /* NULL without replication */
     struct view *view;
     struct attempt *attempt;
     const struct handler_kind *kind;
@@ -61,6 +63,12 @@ static void await_settlement(struct worker *worker)
         channel_abandon("the subsystem has gone");
 }
 
+static void check_lease(const struct worker *worker)
+{
+    if (lease_is_lost(worker->lease))
+        channel_abandon("the site's lease has run out");
+}
+
 static bool run_claim(struct worker *worker, GError **error)
 {
     struct claim claim = {TRANSACTION_EMPTY, reader_of(buffer_bytes(&worker->received))};
@@ -71,12 +79,14 @@ static bool run_claim(struct worker *worker, GError **error)
          i++) {
         int64_t begun = now;
         int64_t started_at = clock_wall();
+        check_lease(worker);
         attempt_begin(worker->attempt, &claim);
         attempt_slot_set(worker->slot, i, claim.row.id, claim.row.attempts);
         if (!worker->kind->run(worker->handler, worker->attempt, error)) {
             attempt_slot_set(worker->slot, i, 0, 0); /* it was not begun after all */
             return false;
         }
+        check_lease(worker); /* if the guard killed its process, the handler has not failed */
         channel_dismiss_copy(worker->channel);
 
         now = clock_steady();
@@ -156,6 +166,10 @@ static struct program *read_program(struct worker *worker)
     program->in_place = member_flag(object, "in_place");
     uint64_t slot = member_count(object, "slot");
     worker->slot = slot ? attempt_slots_map(slot, 1) : NULL;
+    if (json_object_object_get(object, "lease") &&
+        !(worker->lease = lease_open((int)member_count(object, "lease"))))
+        channel_abandon("cannot open the site's lease");
+    check_lease(worker);
     return program;
 }
 
@@ -223,6 +237,7 @@ int main(int argc, char **argv)
     }
     buffer_release(&worker.received);
     buffer_release(&worker.result);
+    lease_close(worker.lease);
     channel_free(worker.channel);
     result_buffer_unmap(worker.result_buffer);
     return available ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -127,6 +127,13 @@ GStrv connection_start_with_new_journal(const struct connection *connection, GEr
     return NULL;
 }
 
+bool connection_start_alone(const struct connection *connection, const char *reason, GError **error)
+{
+    g_autofree char *option = g_strdup_printf("--alone=%s: %s", g_get_user_name(), reason);
+    g_auto(GStrv) said = start_on_demand(connection, option, error);
+    return said != NULL;
+}
+
 bool connection_establish(struct connection *connection, GError **error)
 {
     int64_t give_up_at = clock_steady() + SILENCE_LIMIT;

@@ -32,6 +32,10 @@ bool connection_establish(struct connection *connection, GError **error);
 /* Starts one on demand, unless one runs, with --new-journal. The caller frees what it said. */
 GStrv connection_start_with_new_journal(const struct connection *connection, GError **error);
 
+/* The same for an owner who vouches that the site may go on without its database. */
+bool connection_start_alone(const struct connection *connection, const char *reason,
+                            GError **error);
+
 /* Whether the site's folder holds `name`, such as SITE_STORE. */
 bool connection_site_has(const struct connection *connection, const char *name);
 

@@ -22,6 +22,7 @@ enum {
     LIMIT_DISPLAY = 4 * MIB,      /* what is kept of a main program's output, from both ends */
     LIMIT_FRAME = LIMIT_TRANSACTION + LIMIT_RESULT + MIB,
     LIMIT_JSON_DEPTH = 16,
+    LIMIT_VOUCHING = 200,      /* bytes of the reason for takeover --alone */
     LIMIT_CLAIM = 1000,        /* transactions handed to a worker at once */
     LIMIT_FOLLOW_ONS = 100000, /* of one attempt */
     LIMIT_GENERATIONS = 10000, /* ancestors of a follow-on */

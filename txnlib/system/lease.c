@@ -1,17 +1,14 @@
 #include "txnlib/system/lease.h"
 
-#include <fcntl.h>
 #include <stdatomic.h>
-#include <sys/mman.h>
+#include <sys/shm.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "txnlib/system/clock.h"
-#include "txnlib/system/process.h"
-#include "txnlib/system/site.h"
 
 struct lease {
     _Atomic int64_t end;
+    int id;
 };
 
 int64_t lease_clock(void)
@@ -21,31 +18,32 @@ int64_t lease_clock(void)
     return now.tv_sec * SECOND + now.tv_nsec / 1000;
 }
 
-static struct lease *map(int flags)
-{
-    int file = open(SITE_LEASE, O_RDWR | O_CLOEXEC | O_NOFOLLOW | flags, 0600);
-    void *lease = MAP_FAILED;
-    if (file >= 0 && posix_fallocate(file, 0, sizeof(struct lease)) == 0)
-        lease = mmap(NULL, sizeof(struct lease), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    process_close(&file);
-    return lease == MAP_FAILED ? NULL : lease;
-}
-
 struct lease *lease_create(void)
 {
-    unlink(SITE_LEASE);
-    return map(O_CREAT | O_EXCL);
+    int id = shmget(IPC_PRIVATE, sizeof(struct lease), 0600);
+    struct lease *lease = id < 0 ? NULL : lease_open(id);
+    if (id >= 0)
+        shmctl(id, IPC_RMID, NULL); /* Linux keeps it, with its id, until the last user is gone */
+    if (lease)
+        lease->id = id;
+    return lease;
 }
 
-struct lease *lease_open(void)
+int lease_id(const struct lease *lease)
 {
-    return map(0);
+    return lease->id;
+}
+
+struct lease *lease_open(int id)
+{
+    void *lease = shmat(id, NULL, 0);
+    return (intptr_t)lease == -1 ? NULL : lease;
 }
 
 void lease_close(struct lease *lease)
 {
     if (lease)
-        munmap(lease, sizeof *lease);
+        shmdt(lease);
 }
 
 int64_t lease_end(struct lease *lease)
@@ -55,6 +53,11 @@ int64_t lease_end(struct lease *lease)
         if (atomic_compare_exchange_strong(&lease->end, &end, LEASE_LOST))
             return LEASE_LOST;
     return end;
+}
+
+bool lease_is_lost(struct lease *lease)
+{
+    return lease && lease_end(lease) == LEASE_LOST;
 }
 
 bool lease_renew(struct lease *lease, int64_t end)

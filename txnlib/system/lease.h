@@ -1,6 +1,7 @@
 /*
- * The time until which a replicated site is sure to be the primary, in a file that its processes
- * map. A lease that anybody has seen run out stays out, so none of them can disagree.
+ * The time until which a replicated site is sure to be the primary, in memory that its processes
+ * share. It is no file, since a write to one can wait for the disk. A lease that anybody has seen
+ * run out stays out, so none of them can disagree.
  */
 #pragma once
 
@@ -12,9 +13,10 @@ struct lease;
 /* Like clock_steady(), but it also counts the time for which the machine is suspended. */
 int64_t lease_clock(void);
 
-/* Both work on SITE_LEASE in the working directory, and give NULL and errno on failure. */
+/* Both give NULL and errno on failure. */
 struct lease *lease_create(void);
-struct lease *lease_open(void);
+struct lease *lease_open(int id);
+int lease_id(const struct lease *lease);
 void lease_close(struct lease *lease);
 
 enum {
@@ -25,6 +27,9 @@ enum {
 
 /* When it runs out, by lease_clock(); or one of those three. */
 int64_t lease_end(struct lease *lease);
+
+/* NULL, for a site without replication, never is. */
+bool lease_is_lost(struct lease *lease);
 
 /* False if it is lost. */
 bool lease_renew(struct lease *lease, int64_t end);

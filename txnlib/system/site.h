@@ -22,7 +22,6 @@
 /* See alerts.h. */
 #define SITE_ALERTS SITE_RUN "/alerts"
 /* See lease.h. */
-#define SITE_LEASE SITE_RUN "/lease"
 
 struct site_file {
     char text[96];

@@ -9,6 +9,7 @@
 
 #include "txnlib/model/limits.h"
 #include "txnlib/system/installation.h"
+#include "txnlib/system/lease.h"
 #include "txnlib/system/mark.h"
 #include "txnlib/system/process.h"
 #include "txnlib/system/site.h"
@@ -50,6 +51,8 @@ GStrv child_environment(const struct site *site)
 
 void child_prepare(const struct site *site, int lifeline)
 {
+    if (lease_is_lost(site->lease)) /* the subsystem was paused, and has yet to notice */
+        _exit(EXIT_FAILURE);
     setsid();
     process_arm_lifeline(lifeline);
     setrlimit(RLIMIT_NOFILE, &site->children.files);

@@ -17,6 +17,16 @@ enum mode {
     MODE_LEAVING, /* this turn is its last */
 };
 
+/* How far a primary has come in handing over: see lifecycle/handover.h. Each includes the last. */
+enum handover_stage {
+    HANDOVER_NONE,
+    HANDOVER_NO_ACTIONS,  /* no job's action begins */
+    HANDOVER_NO_ATTEMPTS, /* no claim is sent */
+    HANDOVER_IDLE,        /* none is out */
+    HANDOVER_CLOSING,     /* programs are closed, and services are ended */
+    HANDOVER_DONE,
+};
+
 /* What the subsystem gives the processes that it starts, and who hears of their ends: see child.h.
  */
 struct children {
@@ -31,6 +41,7 @@ struct site {
     char *path; /* absolute; also the working directory */
     struct site_lock lock;
     enum mode mode;
+    enum handover_stage handover;
     struct refdata *refdata;
     struct store *store;
     GHashTable *definitions;      /* see masterfiles/definitions.h */

@@ -70,6 +70,7 @@ static void retire_workers(struct queue *queue)
         bool keeps = keeps_program_open(worker->route);
         int64_t patience = keeps ? IDLE_EXTRA : IDLE_WITHOUT_PROGRAM;
         if (is_spent(worker) || i >= queue->settings.workers || queue->monitor.drained ||
+            queue->site->handover >= HANDOVER_CLOSING ||
             ((i > 0 || !keeps) && site_reached(queue->site, worker->since + patience)))
             worker_close(worker);
     }
@@ -122,7 +123,8 @@ static bool should_gather(struct queue *queue, const struct worker *worker)
 /* Returns whether work is left that could run. */
 static bool hand_out(struct queue *queue, uint64_t last_id)
 {
-    if (!site_reached(queue->site, queue->dispatcher->paused_until))
+    if (queue->site->handover >= HANDOVER_NO_ATTEMPTS ||
+        !site_reached(queue->site, queue->dispatcher->paused_until))
         return true;
     while (any_idle(queue) || queue->workers->len < queue->settings.workers) {
         struct route *route;
@@ -227,7 +229,8 @@ static void run_monitor(struct queue *queue)
             site_turn_by(queue->site, 0);
         }
     }
-    if (queue->settings.single && monitor->stop == STOP_NONE)
+    if (queue->settings.single && monitor->stop == STOP_NONE &&
+        queue->site->handover < HANDOVER_NO_ATTEMPTS)
         keep_resident(queue);
 }
 

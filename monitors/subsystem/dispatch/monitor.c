@@ -200,7 +200,7 @@ void monitor_cancel(struct queue *queue, enum stop_way way, const char *asker)
     stop_at(queue, way, store_totals(queue->site->store)->last_id);
 }
 
-void monitor_resume(struct queue *queue)
+void monitor_resume(struct queue *queue, const char *asker)
 {
     g_autofree char *name = site_variable_name(MONITOR_VARIABLE_PREFIX, queue->settings.name);
     g_autoptr(json_object) stored = site_json_variable(queue->site->store, name);
@@ -209,7 +209,7 @@ void monitor_resume(struct queue *queue)
         queue->monitor.supervision.status = STATUS_ERROR;
         queue->monitor.cause = g_strdup(member_text(stored, "error"));
     } else if (stored && way != STOP_IMMEDIATE) {
-        monitor_initiate(queue, "the recovery");
+        monitor_initiate(queue, asker);
         if (way != STOP_NONE)
             stop_at(queue, way, member_count(stored, "cut"));
     } else {

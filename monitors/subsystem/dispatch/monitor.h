@@ -16,8 +16,8 @@ void monitor_release(struct queue *queue);
 void monitor_initiate(struct queue *queue, const char *asker);
 void monitor_cancel(struct queue *queue, enum stop_way way, const char *asker);
 
-/* Takes up the status that was stored before a crash. */
-void monitor_resume(struct queue *queue);
+/* Takes up the status that was stored before a crash or a handover. */
+void monitor_resume(struct queue *queue, const char *asker);
 
 /* Whether it has neither a process nor a worker, and is not to have one. */
 bool monitor_is_gone(const struct queue *queue);

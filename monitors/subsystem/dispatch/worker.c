@@ -7,6 +7,7 @@
 
 #include "monitors/subsystem/dispatch/attempt_file.h"
 #include "txnlib/store/tables/overlay.h"
+#include "txnlib/system/lease.h"
 #include "txnlib/wire/writer.h"
 
 enum {
@@ -207,6 +208,8 @@ void worker_open(struct worker *worker, struct route *route)
     g_autoptr(json_object) settings = program_to_json(route->program);
     worker->slot = attempt_file_take_slot(worker->queue->dispatcher->attempt_file);
     member_add_count(settings, "slot", worker->slot);
+    if (worker->site->lease)
+        member_add_count(settings, "lease", (uint64_t)lease_id(worker->site->lease));
     size_t start = frame_begin(out, FRAME_OPEN, 0);
     writer_text(out, member_line(settings));
     frame_end(out, start);

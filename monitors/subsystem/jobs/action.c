@@ -146,7 +146,8 @@ void action_step(struct job *job)
                             "made this run. If it did not, use \"txnmon jobs JOB --run\"";
         job_log(job, 0, "failed: %s", cause);
         job_move_run(job, TXNMON_STATE_FAILED, clock_wall(), cause);
-    } else if (job->site->mode == MODE_STARTED && site_reached(job->site, job->not_before)) {
+    } else if (job->site->mode == MODE_STARTED && !job->site->handover &&
+               site_reached(job->site, job->not_before)) {
         start(job);
     }
 }

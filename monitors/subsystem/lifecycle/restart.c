@@ -20,11 +20,14 @@ void restart_now(const struct subsystem *subsystem)
     g_autofree char *program = installation_path(BINDIR, "txnmond");
     g_autofree char *lock = g_strdup_printf("--lock=%d", site->lock.file);
     g_autofree char *listener = g_strdup_printf("--listener=%d", subsystem->server->listener);
-    const char *words[] = {program, "--site", site->path, lock, listener, NULL, NULL};
+    const char *words[] = {program, "--site", site->path, lock, listener, NULL, NULL, NULL};
+    const char **more = &words[5];
+    if (subsystem->vouching)
+        *more++ = g_strconcat("--alone=", subsystem->vouching, NULL);
     if (subsystem->restarts_on_demand)
-        words[5] = "--on-demand";
+        *more = "--on-demand";
     else if (subsystem->start_monitors == START_NONE)
-        words[5] = "--no-autostart";
+        *more = "--no-autostart";
 
     close_range(STDERR_FILENO + 1, UINT_MAX, CLOSE_RANGE_CLOEXEC);
     fcntl(site->lock.file, F_SETFD, 0);
@@ -50,4 +53,13 @@ void restart_abort(struct subsystem *subsystem, const char *cause)
     if (!subsystem->restarts)
         restart_after_leaving(subsystem);
     restart_now(subsystem);
+}
+
+/* One that leads cannot leave in the ordinary way, since its last commit would wait. */
+void restart_alone(struct subsystem *subsystem)
+{
+    if (!store_is_following(subsystem->site->store))
+        restart_abort(subsystem, "it restarts, to go on without its database");
+    if (subsystem->site->mode <= MODE_STARTED)
+        restart_after_leaving(subsystem);
 }

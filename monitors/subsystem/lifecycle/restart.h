@@ -12,3 +12,6 @@ G_GNUC_NORETURN void restart_now(const struct subsystem *subsystem);
 
 /* Ends it as a kill would, and tells its clients why. It restarts unless it was to stop. */
 G_GNUC_NORETURN void restart_abort(struct subsystem *subsystem, const char *cause);
+
+/* For one that has a `vouching`, at the end of a turn. It may not return. */
+void restart_alone(struct subsystem *subsystem);

@@ -190,15 +190,19 @@ void lifecycle_start(struct subsystem *subsystem, enum start_monitors which)
     g_autofree char *running = store_variable(site->store, RUNNING_VARIABLE);
     store_set_variable(site->store, RUNNING_VARIABLE, "");
     subsystem->dispatcher->attempt_file = attempt_file_new(site);
+    bool is_handed_over = g_strcmp0(running, RUNNING_HANDED_OVER) == 0;
+    const char *resumer = is_handed_over ? "the handover" : "the recovery";
     log_event(site->log, LOG_SUBSYSTEM, 0, "started as process %d%s", getpid(),
-              running ? ", after a crash" : "");
+              is_handed_over ? ", after a handover"
+              : running      ? ", after a crash"
+                             : "");
     scheduler_start(subsystem->scheduler);
     for (guint i = 0; i < subsystem->dispatcher->queues->len; i++) {
         struct queue *queue = subsystem->dispatcher->queues->pdata[i];
         if (!queue->settings.monitor)
             continue;
         if (running && which != START_NONE)
-            monitor_resume(queue);
+            monitor_resume(queue, resumer);
         else if (which == START_AUTOSTART && queue->settings.autostart)
             monitor_initiate(queue, "autostart");
         else
@@ -207,7 +211,7 @@ void lifecycle_start(struct subsystem *subsystem, enum start_monitors which)
     for (guint i = 0; i < subsystem->services->all->len; i++) {
         struct service *service = subsystem->services->all->pdata[i];
         if (running && which != START_NONE)
-            service_resume(service);
+            service_resume(service, resumer);
         else if (which == START_AUTOSTART && service->settings->autostart)
             service_initiate(service, "autostart");
         else
@@ -240,5 +244,7 @@ void lifecycle_step(struct subsystem *subsystem)
         log_event(subsystem->site->log, LOG_SUBSYSTEM, 0, "stopped");
     }
     g_clear_pointer(&subsystem->dispatcher->attempt_file, attempt_file_free);
+    if (subsystem->replication && *subsystem->replication->news.successor)
+        subsystem->site->handover = HANDOVER_DONE;
     subsystem->site->mode = MODE_LEAVING;
 }

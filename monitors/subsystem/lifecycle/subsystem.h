@@ -39,6 +39,7 @@ struct subsystem {
     enum start_monitors start_monitors;
     bool restarts;
     bool restarts_on_demand;
+    char *vouching; /* who has it go on alone, and why; or NULL */
 
     /* A reload that waits for its files to change. */
     struct refdata *next_refdata; /* or NULL */

@@ -91,7 +91,10 @@ static void read_news(struct replication *replication, int64_t patience)
     if (news->role.role == SITE_PRIMARY && before.role == SITE_STANDBY)
         log_at_once(log, "took over from %s", before.holder.name);
     if (before.is_alone && !news->role.is_alone)
-        log_at_once(log, "the database has all the work again, so the site is no longer alone");
+        log_at_once(log,
+                    news->role.role == SITE_DEPOSED
+                        ? "the work that this site took while it was alone is only in its own store"
+                        : "the database has all the work again, so the site is no longer alone");
 }
 
 static void note_news(void *context, uint32_t events)
@@ -223,7 +226,7 @@ bool replication_open(struct site *site, bool follows_loss, bool is_started,
     site->lease = lease_create();
     if (!site->lease) {
         g_set_error(error, REPLICATION_ERROR, REPLICATION_UNREACHABLE,
-                    "cannot make " SITE_LEASE ": %s", g_strerror(errno));
+                    "cannot make shared memory for its lease: %s", g_strerror(errno));
         return false;
     }
     if (role.is_alone)
@@ -239,12 +242,30 @@ bool replication_open(struct site *site, bool follows_loss, bool is_started,
                                     : follow(*replication, leaves_history, error);
 }
 
+/*
+ * Under a new id it no longer passes for the holder. If this fails, the successor takes over all
+ * the same, and the site is deposed.
+ */
+static void give_up_role(struct replication *replication)
+{
+    const struct role_file *old = &replication->news.role;
+    struct role_file role = role_new(SITE_STANDBY, old->name);
+    role.holder = old->holder;
+    role.has_handed_over = true;
+    g_autoptr(GError) error = NULL;
+    if (!role_write(&role, &error))
+        log_at_once(replication->site->log, "cannot become a standby: %s", error->message);
+}
+
 void replication_close(struct replication *replication)
 {
     if (!replication)
         return;
     struct site *site = replication->site;
     loop_close(site->loop, &replication->news_event);
+    guard_close(&replication->guard);
+    if (site->handover == HANDOVER_DONE)
+        give_up_role(replication);
     replicator_end(replication->replicator);
     g_clear_pointer(&site->lease, lease_close);
     replicator_news_clear(&replication->news);
@@ -411,6 +432,8 @@ static enum replication_step step_leading(struct replication *replication)
         return REPLICATION_ABORTS;
     if (end != LEASE_NOT_BEGUN && end != LEASE_ENDLESS)
         site_turn_by(site, site->now + end - lease_clock());
+    if (site->mode != MODE_ON_DEMAND && end != LEASE_NOT_BEGUN)
+        guard_step(&replication->guard, site);
     bool was_held = replication->lost_step_at || store_is_stalled(site->store);
     if (!confirm(replication))
         return REPLICATION_RESTS;

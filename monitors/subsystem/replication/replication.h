@@ -12,7 +12,7 @@
 #pragma once
 
 #include "monitors/replication/replicator.h"
-#include "monitors/subsystem/base/site.h"
+#include "monitors/subsystem/replication/guard.h"
 
 /* Of the variables that record who went on alone, and why. The time follows it. */
 #define VOUCHING_PREFIX "alone/"
@@ -23,6 +23,7 @@ struct replication {
     int news_event;                  /* a copy of its descriptor, for the loop */
     struct replicator_orders orders; /* it borrows their texts, but for `about` */
     struct replicator_news news;
+    struct guard guard;
     int64_t opened_at;    /* by clock_steady(), as are the next three */
     int64_t linked_at;    /* since when the database has answered; or 0 */
     int64_t applied_at;   /* the following store has all that the database had then; or 0 */

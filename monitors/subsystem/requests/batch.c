@@ -16,6 +16,7 @@ enum {
 
 struct incoming {
     const struct connection *connection;
+    int64_t began_at;
     unsigned flags;
     struct stage *stage;
     struct batch batch;
@@ -41,6 +42,14 @@ static struct incoming *incoming_of(const struct connection *connection)
 bool batch_owns_stage(const struct connection *connection, uint64_t stage)
 {
     return incoming_of(connection) && batches_stage_number(incoming_of(connection)->stage) == stage;
+}
+
+bool batch_began_by(const struct requests *requests, int64_t time)
+{
+    for (guint i = 0; i < requests->batches->len; i++)
+        if (((struct incoming *)requests->batches->pdata[i])->began_at <= time)
+            return true;
+    return false;
 }
 
 static void end(struct connection *connection)
@@ -102,6 +111,7 @@ enum request_progress batch_begin(struct call *call, struct reader *body)
     struct incoming *incoming = g_new0(struct incoming, 1);
     incoming->connection = connection;
     connection->is_loading = true;
+    incoming->began_at = call->site->now;
     incoming->flags = flags;
     incoming->stage = batches_begin(call->site->store);
     incoming->batch.uid = connection->peer.uid;

@@ -11,3 +11,6 @@ request_function batch_publish;
 void batch_abandon(struct connection *connection);
 
 bool batch_owns_stage(const struct connection *connection, uint64_t stage);
+
+/* Whether one is being sent that had begun by then, on clock_steady(). */
+bool batch_began_by(const struct requests *requests, int64_t time);

@@ -35,6 +35,14 @@ static bool reply_and_stay(struct call *call, void *state, GDestroyNotify free_s
     return false;
 }
 
+bool maintenance_is_under_way(const struct server *server)
+{
+    for (const GList *link = server->calls.head; link; link = link->next)
+        if (((struct call *)link->data)->step == stay)
+            return true;
+    return false;
+}
+
 /* What an earlier call of this connection owns, known by how it is freed. */
 static void *find_state(const struct call *call, GDestroyNotify free_state)
 {

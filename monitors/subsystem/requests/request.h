@@ -8,6 +8,7 @@ struct takeover {
     struct connection *asker; /* or NULL */
     int64_t linked_at;        /* when the database was last seen to answer */
     int64_t heeded_at;        /* when the primary last said what it waits for, or was not asked */
+    int64_t busy_at;          /* on the primary: when it last was short of HANDOVER_IDLE */
 };
 
 /* The server's context, with the little that outlasts a single request. */

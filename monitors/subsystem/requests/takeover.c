@@ -1,5 +1,11 @@
 #include "monitors/subsystem/requests/takeover.h"
 
+#include "monitors/subsystem/lifecycle/handover.h"
+#include "monitors/subsystem/replication/alone.h"
+#include "monitors/subsystem/requests/batch.h"
+#include "monitors/subsystem/requests/topics.h"
+#include "txnlib/system/site.h"
+
 /* A database that restarts within this ends no takeover. */
 #define PATIENCE (3 * SECOND)
 /* For how long a primary may beat without a word of handing over. */
@@ -38,6 +44,21 @@ static bool answer(struct call *call, const char *state, const char *waits_for)
     return true;
 }
 
+/* A restart reads the reference data again. Refuses if that would end the subsystem. */
+static bool may_restart(struct call *call)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Refdata) refdata = lifecycle_read_refdata(call->site->path, &error);
+    if (refdata && g_strcmp0(refdata->replication.name, call->site->refdata->replication.name) == 0)
+        return true;
+    call_refuse(
+        call, TXNMON_REFUSED,
+        "this site could not restart as the primary, since " SITE_REFDATA " %s",
+        refdata ? "no longer has its \"replication\". Put that back, or run \"txnmon stop\" first"
+                : "now has a mistake; see \"txnmon check\"");
+    return false;
+}
+
 static bool answer_broken(struct call *call)
 {
     const struct replication *replication = subsystem_of(call)->replication;
@@ -57,6 +78,8 @@ static bool ask_primary(struct call *call)
     const struct stream *stream = &replication->news.stream;
     const char *primary = stream->holder.name;
     if (!takeover->asker) {
+        if (!may_restart(call))
+            return true;
         g_strlcpy(replication->orders.takes_from, stream->holder.id, STREAM_TEXT_SIZE);
         replication_order(replication);
         log_event(call->site->log, LOG_SUBSYSTEM, 0, "taking over from %s, as asked by %s", primary,
@@ -75,11 +98,31 @@ static bool ask_primary(struct call *call)
         return answer(call, "waiting", "this standby to catch up");
     if (replication->news.beat_at < call->site->now - SECOND)
         return answer(call, "waiting", "the lease of the silent primary to run out");
+    g_autofree char *there = g_strconcat("the primary, which waits for ", stream->handover, NULL);
     if (replication->news.beat_at < takeover->heeded_at + LONGEST_DISREGARD)
-        return answer(call, "waiting", *stream->handover ? stream->handover : "the primary");
+        return answer(call, "waiting", *stream->handover ? there : "the primary");
     return refuse(call, g_strdup_printf("%s is alive, but does not hand over. See \"txnmon "
                                         "health\" there; or stop it, and ask again",
                                         primary));
+}
+
+static bool go_on_alone(struct call *call, const char *reason)
+{
+    struct subsystem *subsystem = subsystem_of(call);
+    const struct replicator_news *news = &subsystem->replication->news;
+    g_autoptr(GError) error = NULL;
+    if (news->is_alone)
+        return refuse(call, g_strdup("this site already goes on alone"));
+    if (news->link == LINK_JOINING && news->role.role != SITE_DEPOSED)
+        return answer(call, "waiting", "the database");
+    if (!may_restart(call))
+        return true;
+    if (!alone_check(call->site, subsystem->replication, &error))
+        return refuse(call, g_strdup(error->message));
+    g_free(subsystem->vouching);
+    subsystem->vouching = g_strdup_printf("%s: %.300s", call->connection->user, reason);
+    member_add_flag(call->reply, "may_lack_work", news->role.role != SITE_PRIMARY);
+    return answer(call, "vouched", NULL);
 }
 
 bool takeover_ask(struct call *call)
@@ -90,12 +133,14 @@ bool takeover_ask(struct call *call)
                            "this site has no \"replication\" in its reference data, so there is "
                            "nothing to take over");
     const struct replicator_news *news = &replication->news;
+    if (call->site->mode >= MODE_STOPPING && !subsystem_of(call)->restarts)
+        return refuse(call, g_strdup("this site is stopping; ask again when it has stopped"));
+    if (member_text(call->request, "alone"))
+        return go_on_alone(call, member_text(call->request, "alone"));
     if (news->role.role == SITE_DEPOSED) {
         g_autofree char *obstacle = replication_obstacle(replication);
         return refuse(call, g_strconcat(obstacle, ", which can then take over", NULL));
     }
-    if (call->site->mode >= MODE_STOPPING)
-        return refuse(call, g_strdup("this site is stopping; ask again when it has stopped"));
     if (!store_is_following(call->site->store) && (news->is_alone || news->link == LINK_HOLDING))
         return answer(call, "primary", NULL);
     if (news->link == LINK_JOINING || news->link == LINK_BROKEN)
@@ -110,4 +155,25 @@ bool takeover_ask(struct call *call)
                                   "is lost, " GO_ON_ALONE " goes on with what this one has",
                                   news->stream.holder.name));
     return call->site->mode == MODE_STARTED ? ask_primary(call) : answer(call, "stopped", NULL);
+}
+
+/* A batch that begins when all else is done is not waited for, or there might always be one. */
+void takeover_step(struct requests *requests)
+{
+    struct subsystem *subsystem = requests->subsystem;
+    const struct site *site = subsystem->site;
+    if (!subsystem->replication)
+        return;
+    bool is_asked = *subsystem->replication->news.successor;
+    const char *request = NULL;
+    if (is_asked && maintenance_is_under_way(subsystem->server))
+        request = "a backup, verify or export";
+    else if (requests->master_load || requests->repair)
+        request = requests->repair ? "a repair" : "a load";
+    bool needs_work = request != NULL;
+    if (site->handover < HANDOVER_IDLE)
+        requests->takeover.busy_at = site->now;
+    if (!request && batch_began_by(requests, requests->takeover.busy_at))
+        request = "a batch";
+    handover_step(subsystem, request, needs_work);
 }

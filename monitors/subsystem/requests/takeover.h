@@ -8,5 +8,8 @@
 
 call_step takeover_ask;
 
+/* The primary's side. In every turn in which the site works, before its other features. */
+void takeover_step(struct requests *requests);
+
 /* Withdraws the request of a connection that ends. */
 void takeover_leave(struct connection *connection);

@@ -18,6 +18,7 @@ call_step monitors_initiate, monitors_cancel, monitors_send_message, monitors_re
 /* maintenance.c */
 call_step maintenance_backup, maintenance_verify, maintenance_read_reports, maintenance_keep_logs;
 call_step maintenance_keep_journal, maintenance_note_backup;
+bool maintenance_is_under_way(const struct server *server);
 
 /* business_date.c */
 call_step business_date_list, business_date_close, business_date_correct;

@@ -330,8 +330,11 @@ void connections_open(struct server *server, struct site *site)
 
 void connections_close(struct server *server)
 {
+    const char *cause = server->site->handover == HANDOVER_DONE
+                            ? "this site has handed over to its standby, and is now one itself"
+                            : CONNECTION_STOPPED;
     for (GList *link = server->all.head; link; link = link->next)
-        connection_turn_away(link->data, TXNMON_UNREACHABLE, CONNECTION_STOPPED);
+        connection_turn_away(link->data, TXNMON_UNREACHABLE, cause);
     connections_flush(server);
     g_ptr_array_unref(server->with_input);
     g_ptr_array_unref(server->with_output);

@@ -83,6 +83,8 @@ static void save(const struct service *service)
 /* On failure, the cause, which the caller frees. */
 static char *launch(struct service *service)
 {
+    if (service->site->handover >= HANDOVER_CLOSING)
+        return NULL;
     char *failure = NULL;
     service->group =
         process_group_start(service->site, service->settings, own_log(service), &failure);
@@ -116,7 +118,8 @@ static void apply(struct service *service, enum supervision_event event, const c
         service->link.state = TXNMON_LINK_NOT_CONNECTED;
         g_clear_pointer(&service->link.fault, g_free);
     }
-    if (supervision->status != before || failure)
+    bool is_put_off = supervision->status == STATUS_STARTING && !service->group;
+    if ((supervision->status != before && !is_put_off) || failure)
         tell(service, "%s%s%s", supervision_status_name(supervision->status),
              service->cause ? ": " : "", service->cause ? service->cause : "");
     save(service);
@@ -144,7 +147,7 @@ void service_cancel(struct service *service, const char *asker)
     wind_down(service);
 }
 
-void service_resume(struct service *service)
+void service_resume(struct service *service, const char *asker)
 {
     g_autofree char *name = site_variable_name(SERVICE_VARIABLE_PREFIX, service->settings->name);
     g_autofree char *stored = store_variable(service->site->store, name);
@@ -152,7 +155,7 @@ void service_resume(struct service *service)
         service->supervision.status = STATUS_ERROR;
         service->cause = g_steal_pointer(&stored);
     } else if (stored) {
-        service_initiate(service, "the recovery");
+        service_initiate(service, asker);
     }
 }
 
@@ -304,8 +307,26 @@ static void watch(struct service *service)
     process_group_end(service->group, 0);
 }
 
+/* It ends in the ordinary way, but is still meant to run: here again, or on the successor. */
+static void follow_handover(struct service *service)
+{
+    bool is_closing = service->site->handover >= HANDOVER_CLOSING;
+    const struct supervision *supervision = &service->supervision;
+    if (service->group && is_closing && supervision_is_initiated(supervision) &&
+        !service->group->kill_at) {
+        service_cancel(service, "the handover");
+        apply(service, EVENT_INITIATE, NULL);
+    } else if (!service->group && supervision->status == STATUS_STOPPING) {
+        apply(service, EVENT_ENDED, NULL);
+    } else if (!service->group && !is_closing && supervision_is_initiated(supervision)) {
+        apply(service, EVENT_ENDED, NULL);
+        apply(service, EVENT_INITIATE, NULL);
+    }
+}
+
 void service_step(struct service *service)
 {
+    follow_handover(service);
     if (!service->group)
         return;
     watch(service);

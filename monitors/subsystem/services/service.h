@@ -25,7 +25,7 @@ struct service {
     uint64_t run;                          /* how often it has been initiated */
     char *cause;                           /* of its error */
     struct log *log;                       /* NULL until it has something to say */
-    struct process_group *group;           /* NULL unless it is active */
+    struct process_group *group;           /* NULL unless it is active, and in a handover */
     struct service_settings *started_with; /* what that group was given */
     int64_t ready_at;
     int64_t heard_at; /* its last report, or its start */
@@ -43,8 +43,8 @@ void service_free(struct service *service);
 void service_initiate(struct service *service, const char *asker);
 void service_cancel(struct service *service, const char *asker);
 
-/* Takes up the status that was stored before a crash. */
-void service_resume(struct service *service);
+/* Takes up the status that was stored before a crash or a handover. */
+void service_resume(struct service *service, const char *asker);
 
 /* A process has been reaped, which may be its command. */
 void service_note_exit(struct service *service, pid_t pid, int wait_status);
