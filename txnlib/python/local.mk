@@ -3,6 +3,7 @@ pythonpackagedir = $(pkglibdir)/python/txnmon
 dist_pythonpackage_DATA = \
 	txnlib/python/txnmon/__init__.py \
 	txnlib/python/txnmon/_client.py \
+	txnlib/python/txnmon/_error.py \
 	txnlib/python/txnmon/_fields.py \
 	txnlib/python/txnmon/_handler.py \
 	txnlib/python/txnmon/_records.py \

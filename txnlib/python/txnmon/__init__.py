@@ -1,6 +1,7 @@
 """Write txnmon handlers as functions, and submit transactions. docs/python.md is the manual."""
 
-from ._client import Error, Result, call, submit
+from ._client import Result, call, submit
+from ._error import Error
 from ._handler import Ended, Failed, Retry, Transaction, serve
 from ._records import MasterRecord
 

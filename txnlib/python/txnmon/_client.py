@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
+from ._error import Error
 from ._fields import Fields, Record, fields_of, text_of
 
 # In the order of the enums in txnmon.h.
@@ -18,15 +19,6 @@ LONGEST_TIMEOUT = 2**31 - 1
 
 Site = str | os.PathLike[str] | None
 T = TypeVar("T")
-
-
-class Error(Exception):
-    """`status` names the cause. `id` is set if the transaction is on disk all the same."""
-
-    def __init__(self, message: str, status: str = "refused", id: int | None = None) -> None:
-        super().__init__(message)
-        self.status = status
-        self.id = id
 
 
 class Result(NamedTuple):

@@ -1,24 +1,41 @@
 """Names and values, as txnmon has them."""
 
+import sys
 from collections.abc import Iterator, Mapping
+from datetime import date, time
 from decimal import Decimal
+from typing import TYPE_CHECKING, Union
 
-Value = str | int | float | Decimal
+if TYPE_CHECKING:
+    from uuid import UUID
+
+Value = Union[str, int, float, Decimal, date, time, "UUID"]
 Record = Mapping[str, object]  # mypy gives that type to a dict of both text and numbers
 
 
 def text_of(value: object) -> str:
-    """Text as it is, and a number in plain digits."""
+    """Text as it is, a number in plain digits, a bool as in JSON, and a time as in ISO 8601."""
     if isinstance(value, str):
         if "\0" in value:
             raise ValueError("text cannot hold a NUL character")
         return value
-    if isinstance(value, bool) or not isinstance(value, int | float | Decimal):
-        raise TypeError(f"a value is text or a number, not {type(value).__name__}")
-    number = Decimal(str(value))
-    if not number.is_finite():
-        raise ValueError(f"{value} is not a finite number")
-    return f"{number:f}"
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, int):
+        return int.__repr__(value)
+    if isinstance(value, (float, Decimal)):
+        number = Decimal(str(value))
+        if not number.is_finite():
+            raise ValueError(f"{value} is not a finite number")
+        return f"{number:f}"
+    if isinstance(value, (date, time)):
+        return value.isoformat()
+    # The module is slow to import, and whoever has a UUID has imported it.
+    if "uuid" in sys.modules and isinstance(value, sys.modules["uuid"].UUID):
+        return str(value)
+    raise TypeError(
+        f"a value is text, a number, a bool, a date, a time or a UUID, not {type(value).__name__}"
+    )
 
 
 def fields_of(record: Record) -> dict[str, str]:

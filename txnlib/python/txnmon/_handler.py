@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date, datetime
 from typing import Any
 
-from ._client import Error
+from ._error import Error
 from ._fields import Fields, Record, Value, fields_of, text_of
 from ._records import Definition, Key, MasterRecord, needs_type, spelled, texts_of
 
