@@ -6,7 +6,7 @@ import signal
 
 from support.pair import wait_for_role
 from support.processes import is_alive
-from support.rig import Rig, kill
+from support.rig import Rig, kill, once
 from support.waiting import wait_until
 
 SERVICES = [
@@ -131,6 +131,20 @@ def test_a_paused_subsystem_loses_its_handlers_with_its_lease(make_pair):
     assert services(site)["ON"]["status"] in ("starting", "started")
     assert "its process was killed" not in site.log()
 
+    # With the guard paused too, the worker sees for itself that its handler outlasted the lease.
+    gate = site.gate("second")
+    late = rig.submit("late", once(f"{gate.shell}; sleep 1"))
+    gate.wait()
+    paused = [pid, *guards(site)]
+    for each in paused:
+        os.kill(each, signal.SIGSTOP)
+    try:
+        gate.open()
+        wait_until(lambda: "txnmon-worker" not in str(site.processes()), "the worker to end")
+    finally:
+        os.kill(pid, signal.SIGCONT)
+    rig.finish(late)
+
 
 def test_a_primary_goes_on_alone_and_rejoins_under_load(pair):
     first, second = pair.sites
@@ -159,6 +173,10 @@ def test_a_site_that_went_on_alone_is_deposed_if_a_standby_took_over(pair):
     first.run("stop")
     pair.proxies[first].cut()
     go_on_alone(first)
+    complete = "UPDATE txnmon_replication.streams SET is_complete = "
+    pair.database.sql(complete + "false")
+    assert "does not have all the work" in second.run("takeover", status=1).stderr
+    pair.database.sql(complete + "true")
     second.run("takeover")
     pair.proxies[first].resume()
     wait_for_role(first, "deposed")

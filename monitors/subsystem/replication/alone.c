@@ -35,7 +35,15 @@ static bool check_stream(struct database *database, const char *name, const stru
     return true;
 }
 
-static bool check_database(const struct site *site, GError **error)
+/* Whether the site is the primary, or can become it, with the database. */
+static bool has_no_need(const struct replicator_news *news)
+{
+    if (news->link == LINK_BROKEN || news->role.role == SITE_DEPOSED)
+        return false;
+    return news->role.role == SITE_PRIMARY || news->stream.is_complete;
+}
+
+bool alone_check(const struct site *site, const struct replication *replication, GError **error)
 {
     const struct replication_settings *settings = &site->refdata->replication;
     struct role_file role;
@@ -43,24 +51,14 @@ static bool check_database(const struct site *site, GError **error)
         return false;
     g_autoptr(Database) database =
         settings->name ? database_open(settings->database, -1, NULL) : NULL;
-    bool is_renamed = role.exists && g_strcmp0(role.name, settings->name) != 0;
-    return !database || (check_stream(database, settings->name, &role, error) &&
-                         (!is_renamed || check_stream(database, role.name, &role, error)));
-}
-
-bool alone_check(const struct site *site, const struct replication *replication, GError **error)
-{
-    if (!replication || replication->news.role.role == SITE_DEPOSED)
-        return check_database(site, error);
-    const struct replicator_news *news = &replication->news;
-    if (news->link == LINK_BROKEN)
-        return !g_error_matches(news->fault, REPLICATION_ERROR, REPLICATION_REFUSED) ||
-               check_database(site, error);
-    if (news->role.role == SITE_STANDBY && !news->stream.is_complete)
-        return check_database(site, error);
-    g_set_error(error, REPLICATION_ERROR, REPLICATION_REFUSED,
-                "the database answers, so --alone is not needed: %s",
-                news->role.role == SITE_STANDBY ? "\"txnmon takeover\" makes this site the primary"
-                                                : "this site is the primary");
-    return false;
+    if (!database)
+        return true;
+    if (replication && has_no_need(&replication->news))
+        return stream_refuse(database, error, "answers, so --alone is not needed: %s",
+                             role.role == SITE_STANDBY
+                                 ? "\"txnmon takeover\" makes this site the primary"
+                                 : "this site is the primary");
+    bool is_renamed = role.exists && !g_str_equal(role.name, settings->name);
+    return check_stream(database, settings->name, &role, error) &&
+           (!is_renamed || check_stream(database, role.name, &role, error));
 }

@@ -4,8 +4,8 @@
 #include "monitors/subsystem/replication/replication.h"
 
 /*
- * Refuses if that is not needed, or if the database shows that another primary is alive. It may
- * block for a few seconds, so it asks the database only for a site that can do no work anyway.
+ * Refuses if that is not needed, or if the database shows that another primary is alive. It
+ * blocks for up to a few seconds, but only where the site can do no work anyway.
  * `replication` is NULL for a subsystem that has yet to open its store.
  */
 bool alone_check(const struct site *site, const struct replication *replication, GError **error);
