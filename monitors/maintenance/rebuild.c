@@ -10,6 +10,7 @@
 #include "monitors/common/variables.h"
 #include "monitors/maintenance/roll_forward.h"
 #include "monitors/maintenance/typed_files.h"
+#include "monitors/replication/role.h"
 #include "refdata/categories/site.h"
 #include "refdata/settings/refdata.h"
 #include "txnlib/client/internal.h"
@@ -68,6 +69,14 @@ static bool site_store_is_unused(void)
 static void occupy_empty_site(const struct task *task)
 {
     g_autoptr(GError) error = NULL;
+    struct role_file role;
+    if (access(SITE_STORE, F_OK) == 0 && role_read(&role, NULL) && role.exists &&
+        role.role == SITE_STANDBY)
+        task_fail(
+            FAILURE_REFUSED,
+            "%s is a standby, and only looks. The primary of \"%s\" is %s. Name a new site "
+            "with --site, or seed this one anew with \"txnmon start --standby --from BACKUP\"",
+            task->site, role.name, role.holder.name);
     struct site_lock lock = {0};
     /* A subsystem that was started on demand may still hold a store that was moved aside. */
     bool used = access(SITE_STORE, F_OK) == 0 && subsystem_has_accepted_work(task->site);

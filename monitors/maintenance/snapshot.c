@@ -33,8 +33,11 @@ static txnmon_client *new_client(const struct task *task)
 static json_object *ask(txnmon_client *client, const char *request)
 {
     const char *text;
-    if (client_operate(client, request, &text) != TXNMON_OK)
-        task_fail(TASK_DAMAGED, "%s", txnmon_client_message(client));
+    enum txnmon_status status = client_operate(client, request, &text);
+    if (status != TXNMON_OK)
+        task_fail(status == TXNMON_REFUSED || status == TXNMON_UNAVAILABLE ? FAILURE_REFUSED
+                                                                           : TASK_DAMAGED,
+                  "%s", txnmon_client_message(client));
     return json_tokener_parse(text);
 }
 

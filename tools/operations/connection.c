@@ -267,6 +267,13 @@ bool connection_tell(struct connection *connection, json_object *request, GError
     return reply != NULL;
 }
 
+bool connection_check_may_change(struct connection *connection, GError **error)
+{
+    g_autoptr(json_object) request = connection_request("may_change");
+    return !connection_site_has(connection, SITE_ROLE) ||
+           connection_tell(connection, request, error);
+}
+
 void connection_pause(int64_t *pause)
 {
     *pause = CLAMP(*pause * 3 / 2, MILLISECOND, 100 * MILLISECOND);

@@ -61,5 +61,8 @@ json_object *connection_ask_for(struct connection *connection, const char *opera
 /* The same as connection_ask(), where only success matters. */
 bool connection_tell(struct connection *connection, json_object *request, GError **error);
 
+/* Fails if the site is a standby, say. It is for before long work, or work outside the site. */
+bool connection_check_may_change(struct connection *connection, GError **error);
+
 /* Sleeps a little longer at each call, so a quick change is seen at once. Start `pause` at 0. */
 void connection_pause(int64_t *pause);

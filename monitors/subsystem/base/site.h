@@ -87,5 +87,16 @@ static inline void site_commit(struct site *site)
 /* The name of a variable about a queue, job, flow or service, in any letter case. Caller frees. */
 char *site_variable_name(const char *prefix, const char *name);
 
+/*
+ * A variable about this machine's own files. A following store takes no writes, so there it is a
+ * file beside the tables. The caller frees the text.
+ */
+char *site_local_variable(const struct site *site, const char *name);
+void site_set_local_variable(const struct site *site, const char *name, const char *text);
+void site_set_local_number(const struct site *site, const char *name, int64_t number);
+
+/* The greater of the primary's number and, if this store follows, its local one. */
+int64_t site_greatest_number(const struct site *site, const char *name);
+
 /* A variable as a new object. NULL if there is none, or it is not JSON. */
 json_object *site_json_variable(struct store *store, const char *name);

@@ -219,7 +219,10 @@ json_object *business_date_set(struct business_date *date, const char *to, const
 
 void business_date_describe(const struct business_date *date, bool is_night, json_object *reply)
 {
-    member_add_text(reply, "business_date", business_days_date(date->site->store));
+    /* A following store has none before its first commit. */
+    const GDate open = open_day(date);
+    g_autofree char *text = business_calendar_write(&open);
+    member_add_text(reply, "business_date", text);
     member_add_text(reply, "business_date_advances",
                     is_night || business_date_is_held(date) ? "end_of_day" : "midnight");
 }

@@ -34,6 +34,7 @@ void following_refresh(struct subsystem *subsystem)
     enum store_refresh refresh = store_refresh(site->store);
     if (refresh == STORE_UNCHANGED)
         return;
+    site->commit.changed_at = site->now;
     if (refresh == STORE_REDEFINED)
         definitions_reread(site);
     refresh_dispatcher(subsystem->dispatcher);

@@ -13,6 +13,7 @@
 #define PATIENCE (3 * SECOND)
 #define LAST_MOMENT (100 * MILLISECOND)
 #define LONGEST_CATCH_UP (250 * MILLISECOND)
+#define CATCH_UP_REST (5 * SECOND)
 
 bool replication_check(const struct site *site, const char *vouching, GError **error)
 {
@@ -336,7 +337,8 @@ bool replication_knows_others(const struct replication *replication)
 bool replication_may_look(const struct replication *replication)
 {
     return !replication || replication->news.role.role == SITE_STANDBY ||
-           store_is_current(replication->site->store);
+           (replication->news.role.role == SITE_PRIMARY &&
+            store_is_current(replication->site->store));
 }
 
 static int64_t overdue_at(const struct replication *replication)
@@ -364,10 +366,22 @@ bool replication_is_overdue(const struct replication *replication)
     return replication && replication->lost_step_at && clock_steady() >= overdue_at(replication);
 }
 
+static bool check_room(struct replication *replication)
+{
+    struct site *site = replication->site;
+    bool has_room = store_may_work(site->store);
+    if (has_room == replication->lacks_room)
+        log_at_once(site->log, "%s %s", store_short_disk(site->store).name,
+                    has_room ? "has room again; following the journal"
+                             : "is full; following no further until it has room");
+    replication->lacks_room = !has_room;
+    return has_room;
+}
+
 static void apply_frames(struct replication *replication)
 {
     struct store *store = replication->site->store;
-    if (!store_may_work(store))
+    if (!check_room(replication))
         return;
     g_autoptr(GBytes) frames = replicator_take_frames(replication->replicator);
     replication->applied_at = replication->news.caught_up_at;
@@ -387,12 +401,20 @@ void replication_catch_up(struct replication *replication)
     const struct replicator_news *news = &replication->news;
     int64_t asked_at = clock_steady();
     replication_order(replication);
-    for (int64_t left = LONGEST_CATCH_UP; left > 0 && news->caught_up_at < asked_at &&
-                                          news->link != LINK_BROKEN && news->link != LINK_HOLDING;
+    for (int64_t left = LONGEST_CATCH_UP;
+         left > 0 && news->caught_up_at < asked_at && news->link != LINK_BROKEN &&
+         news->link != LINK_HOLDING && !replication->lacks_room;
          left = asked_at + LONGEST_CATCH_UP - clock_steady()) {
         read_news(replication, left);
         apply_frames(replication);
     }
+    replication->behind_at = news->caught_up_at < asked_at ? clock_steady() : 0;
+}
+
+void replication_keep_up(struct replication *replication)
+{
+    if (replication && clock_steady() >= replication->behind_at + CATCH_UP_REST)
+        replication_catch_up(replication);
 }
 
 static bool confirm(struct replication *replication)

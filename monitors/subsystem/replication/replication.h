@@ -28,6 +28,8 @@ struct replication {
     int64_t linked_at;    /* since when the database has answered; or 0 */
     int64_t applied_at;   /* the following store has all that the database had then; or 0 */
     int64_t lost_step_at; /* 0 while it may commit */
+    int64_t behind_at;    /* when replication_catch_up() last failed; 0 after a success */
+    bool lacks_room;      /* to follow */
     char *cause;          /* the last fault, with its passwords hidden; or NULL */
     GStrv secrets;        /* of each `database` that it has had */
 };
@@ -77,6 +79,9 @@ enum replication_step replication_step(struct replication *replication);
 /* Blocks for a moment, so that a standby has what the primary has acknowledged by now. */
 void replication_catch_up(struct replication *replication);
 
+/* The same, unless that has lately been in vain. */
+void replication_keep_up(struct replication *replication);
+
 /* Blocks while it is stalled. False if that lasts too long. */
 bool replication_settle(struct replication *replication);
 
@@ -92,5 +97,5 @@ char *replication_obstacle(const struct replication *replication);
 /* Whether the database has answered for long enough for the other sites to have reported there. */
 bool replication_knows_others(const struct replication *replication);
 
-/* Whether its store shows all that it acknowledged, and nothing else. */
+/* Whether it is a standby, or its store shows all that was acknowledged and nothing else. */
 bool replication_may_look(const struct replication *replication);

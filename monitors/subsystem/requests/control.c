@@ -131,3 +131,9 @@ bool control_stream(struct call *call)
     call->connection->stream_broken = false;
     return true;
 }
+
+/* The router has refused it, if the site may not. */
+bool control_may_change(struct call *call G_GNUC_UNUSED)
+{
+    return true;
+}

@@ -35,7 +35,7 @@ bool files_step_back(struct call *call)
     if (!file || !text_is_name(file) || !start || !text_is_valid(start, LIMIT_KEY))
         return call_refuse(call, TXNMON_INVALID, "the file's name or the key is malformed");
     if (loads_are_applying(call->site->store))
-        return false;
+        return request_await_load(call);
     g_autofree char *found = NULL;
     for (uint64_t left = MIN(member_count(call->request, "count"), MOST_STEPS); left > 0; left--) {
         const char *key = master_previous_key(call->site->store, file, found ? found : start);

@@ -345,7 +345,7 @@ bool history_read_page(struct call *call)
     if (call->attached.size > 0)
         return end_page(call, true, NULL);
     if (waits_for_load(call))
-        return false;
+        return request_await_load(call);
     /* The reply would wait for this commit anyway. */
     if (store_is_dirty(call->site->store)) {
         site_commit(call->site);

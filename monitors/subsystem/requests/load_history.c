@@ -123,7 +123,7 @@ bool load_history_read(struct call *call)
     uint64_t number = member_count(call->request, "load");
     const char *after = member_text(call->request, "after");
     if (load_history_is_unfinished(call->site->store, number))
-        return false;
+        return request_await_load(call);
     g_autoptr(json_object) record = loads_record(call->site->store, number);
     if (!record)
         return call_refuse(call, TXNMON_NOT_FOUND, "there is no load %" PRIu64, number);

@@ -82,7 +82,8 @@ bool maintenance_keep_journal(struct call *call)
     g_autoptr(GError) error = NULL;
     site_commit(call->site);
     /* A backup can be rolled forward only if the file that has its position can be read. */
-    if (member_flag(call->request, "backup") && !journal_leave_damage(journal, &error))
+    if (member_flag(call->request, "backup") && !journal_has_uncommitted(journal) &&
+        !journal_leave_damage(journal, &error))
         log_event(call->site->log, LOG_SUBSYSTEM, 0,
                   "%s. The journal goes on in a new file; see \"txnmon verify\"", error->message);
     member_add_text(call->reply, "folder", journal_folder(journal));
@@ -175,9 +176,9 @@ static void note_ending(struct subsystem *subsystem, struct begun_task *task, co
                       cause ? cause : "");
         if (task->concluded && g_str_equal(task->name, "verify") &&
             (!cause || member_count(report, "status") == DAMAGED_STATUS))
-            store_set_variable(subsystem->site->store, VERIFY_FAULT_VARIABLE, cause);
+            site_set_local_variable(subsystem->site, VERIFY_FAULT_VARIABLE, cause);
         if (member_flag(member_object(report, "result"), "another_disk"))
-            store_set_number(subsystem->site->store, BACKUPS_ELSEWHERE_VARIABLE, clock_wall());
+            site_set_local_number(subsystem->site, BACKUPS_ELSEWHERE_VARIABLE, clock_wall());
     }
     if (ended && !task->concluded) {
         log_event(log, LOG_SUBSYSTEM, 0, "%s ended before it was done", task->name);

@@ -9,6 +9,21 @@
 
 #include "monitors/subsystem/dispatch/monitor.h"
 
+/* A load is applied in many commits each second. */
+#define LONGEST_PAUSE_OF_LOAD (5 * SECOND)
+
+bool request_await_load(struct call *call)
+{
+    struct site *site = call->site;
+    return store_is_following(site->store) &&
+           site_reached(site, site->commit.changed_at + LONGEST_PAUSE_OF_LOAD) &&
+           call_refuse(call, TXNMON_REFUSED,
+                       "this site has only a part of load %" PRIu64 ", and the rest is not coming. "
+                       "Its master files can be read once a primary has finished that load; see "
+                       "\"txnmon status\"",
+                       loads_last(site->store));
+}
+
 void request_read_timeout(struct call *call, struct reader *body)
 {
     uint64_t timeout = reader_number(body);

@@ -61,5 +61,11 @@ bool request_answer(struct call *call, uint64_t id, struct report *report);
 /* The report of one completion. False if its transaction is purged, or not the caller's to see. */
 bool request_completion(struct call *call, const struct outcome *outcome, struct report *report);
 
+/*
+ * For a step that waits while a load is applied. It refuses the call if nobody is going on with
+ * that load, and returns whether it did.
+ */
+bool request_await_load(struct call *call);
+
 /* Refuses the call for what a reading of the journal met. Damage gives the status of damage. */
 bool request_refuse_journal(struct call *call, const GError *error);

@@ -21,6 +21,7 @@ enum {
 /* What a request needs of a site with replication. */
 enum need {
     CHANGES,
+    COPIES, /* it looks, and a store that leads keeps a note of that */
     LOOKS,
     NOTHING,
 };
@@ -31,7 +32,7 @@ static const struct operation {
     enum role role; /* the least that may ask for it */
     enum need need;
 } operations[] = {
-    {"backup", maintenance_backup, ROLE_OPERATOR, CHANGES},
+    {"backup", maintenance_backup, ROLE_OPERATOR, COPIES},
     {"batches", accounts_list_batches, ROLE_SUBMITTER, LOOKS},
     {"business_close", business_date_close, ROLE_READER, LOOKS},
     {"business_days", business_date_list, ROLE_READER, LOOKS},
@@ -52,8 +53,8 @@ static const struct operation {
     {"initiate", monitors_initiate, ROLE_OPERATOR, CHANGES},
     {"jobs", jobs_list, ROLE_SUBMITTER, LOOKS},
     {"journal", history_read_page, ROLE_READER, LOOKS},
-    {"keep_journal", maintenance_keep_journal, ROLE_OWNER, CHANGES},
-    {"keep_logs", maintenance_keep_logs, ROLE_OWNER, CHANGES},
+    {"keep_journal", maintenance_keep_journal, ROLE_OWNER, COPIES},
+    {"keep_logs", maintenance_keep_logs, ROLE_OWNER, COPIES},
     {"layout", reference_layout, ROLE_SUBMITTER, LOOKS},
     {"list", listing_list, ROLE_SUBMITTER, LOOKS},
     {"load", load_history_read, ROLE_READER, LOOKS},
@@ -65,10 +66,11 @@ static const struct operation {
     {"loads", load_history_list, ROLE_READER, LOOKS},
     {"locks", files_list_locks, ROLE_READER, LOOKS},
     {"master_back", files_step_back, ROLE_READER, LOOKS},
+    {"may_change", control_may_change, ROLE_SUBMITTER, CHANGES},
     {"messages", listing_messages, ROLE_SUBMITTER, LOOKS},
     {"metrics", metrics_report, ROLE_SUBMITTER, NOTHING},
     {"names", reference_names, ROLE_READER, LOOKS},
-    {"note_backup", maintenance_note_backup, ROLE_OWNER, CHANGES},
+    {"note_backup", maintenance_note_backup, ROLE_OWNER, COPIES},
     {"purge", purge_finished, ROLE_OPERATOR, CHANGES},
     {"reference", reference_report, ROLE_READER, LOOKS},
     {"reload", control_reload, ROLE_OPERATOR, NOTHING},
@@ -88,7 +90,7 @@ static const struct operation {
     {"trial", trial_prepare, ROLE_OWNER, LOOKS},
     {"trial_follow_ons", trial_check_follow_ons, ROLE_OWNER, LOOKS},
     {"trim_journal", purge_journal, ROLE_OPERATOR, CHANGES},
-    {"verify", maintenance_verify, ROLE_OPERATOR, CHANGES},
+    {"verify", maintenance_verify, ROLE_OPERATOR, COPIES},
     {"wait", waiting_for_range, ROLE_SUBMITTER, LOOKS},
     {"yield", control_yield, ROLE_OPERATOR, NOTHING},
 };
@@ -129,12 +131,20 @@ static enum txnmon_status status_for(const struct replication *replication, enum
     return need == LOOKS ? TXNMON_UNREACHABLE : TXNMON_UNAVAILABLE;
 }
 
+/* One that has had no commit would be given an id that is not its primary's. */
+static bool may_copy_unnoted(struct store *store)
+{
+    g_autofree char *id = store_id(store);
+    return id && store_is_following(store);
+}
+
 /* False if the request is to wait, or is refused. */
 static bool admit(struct call *call, enum need need)
 {
     const struct replication *replication = subsystem_of(call)->replication;
     g_autofree char *obstacle = replication_obstacle(replication);
-    if (!obstacle || (need == LOOKS && replication_may_look(replication)))
+    bool looks = need == LOOKS || (need == COPIES && may_copy_unnoted(call->site->store));
+    if (!obstacle || (looks && replication_may_look(replication)))
         return true;
     call->is_unsynced = true;
     if (need != NOTHING && replication_is_overdue(replication) &&
@@ -144,6 +154,13 @@ static bool admit(struct call *call, enum need need)
         call_refuse(call, status_for(replication, need), "%s", obstacle);
     }
     return need == NOTHING;
+}
+
+/* So that a connection that stays open sees on a standby what the primary has acknowledged. */
+static void catch_up(struct call *call)
+{
+    replication_keep_up(subsystem_of(call)->replication);
+    following_refresh(subsystem_of(call));
 }
 
 static enum request_progress serve_operation(struct call *call, struct reader *body)
@@ -171,6 +188,8 @@ static enum request_progress serve_operation(struct call *call, struct reader *b
         return call->refused ? REQUEST_DONE_YIELD : REQUEST_NOT_YET;
     } else {
         /* The operation must see all that is finished. */
+        if (operation->need == LOOKS && !member_count(request, "after"))
+            catch_up(call);
         results_collect_all(dispatcher_of(call));
         call->deadline = call->site->now + member_seconds(request, "timeout");
         call->request = g_steal_pointer(&request);
@@ -224,8 +243,11 @@ enum request_progress router_serve(struct connection *connection, const struct f
         return REQUEST_DONE;
     }
     bool looks = frame->kind == FRAME_WAIT || frame->kind == FRAME_FOLLOW ||
-                 frame->kind == FRAME_FIND_TOKEN || frame->kind == FRAME_SNAPSHOT_PAGE;
+                 frame->kind == FRAME_FIND_TOKEN || frame->kind == FRAME_SNAPSHOT_PAGE ||
+                 frame->kind == FRAME_SERVICE_OPEN;
     if (frame->kind != FRAME_OPERATE && !admit(&call, looks ? LOOKS : CHANGES))
         return call.refused ? REQUEST_DONE : REQUEST_NOT_YET;
+    if (frame->kind == FRAME_WAIT || frame->kind == FRAME_FIND_TOKEN)
+        catch_up(&call);
     return functions[frame->kind](&call, &body);
 }

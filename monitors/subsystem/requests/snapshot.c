@@ -199,7 +199,9 @@ bool snapshots_begin(struct call *call)
     bool is_early = call->site->mode == MODE_ON_DEMAND && !requests->master_load &&
                     store_may_work(call->site->store) &&
                     file_changes_are_busy(subsystem_of(call)->file_changes);
-    if (is_early || loads_are_applying(call->site->store) || !make_place(requests))
+    if (loads_are_applying(call->site->store))
+        return request_await_load(call);
+    if (is_early || !make_place(requests))
         return false;
     struct open_snapshot *snapshot = g_new0(struct open_snapshot, 1);
     snapshot->connection = call->connection;

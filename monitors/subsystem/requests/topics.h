@@ -10,7 +10,8 @@ request_function submit_one, submit_and_wait;
 request_function requests_open_service, requests_take_report, requests_store_cursor;
 
 /* control.c */
-call_step control_start, control_stop, control_yield, control_reload, control_stream;
+call_step control_start, control_stop, control_yield, control_reload, control_stream,
+    control_may_change;
 
 /* monitors.c */
 call_step monitors_initiate, monitors_cancel, monitors_send_message, monitors_reopen;

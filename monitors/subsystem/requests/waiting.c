@@ -100,12 +100,37 @@ bool waiting_for_range(struct call *call)
     return true;
 }
 
+static bool is_for_primary_to_run(struct dispatcher *dispatcher, struct entry *entry)
+{
+    return entry->place != PLACE_NOT_DUE && !entry->progress &&
+           !wait_reason_is_blocked(dispatcher, entry) && !wait_reason_is_stalled(entry) &&
+           (entry->due || !wait_reason_is_delayed(dispatcher, entry));
+}
+
+/* A following store's, from the cursor on. It leaves that at 0 unless the search is to go on. */
+static bool primary_has_work(struct call *call)
+{
+    struct search search =
+        work_search(call->site->store, MAX(call->cursor, 1),
+                    BACKLOG_STATE(TXNMON_STATE_WAITING) | BACKLOG_STATE(TXNMON_STATE_RUNNING), NULL,
+                    STEP_BUDGET);
+    call->cursor = 0;
+    for (struct entry entry; ledger_search(call->site->store, &search, &entry);)
+        if (is_for_primary_to_run(dispatcher_of(call), &entry))
+            return true;
+    if (search.from > search.last)
+        return false;
+    call->cursor = search.from;
+    site_turn_by(call->site, 0);
+    return true;
+}
+
 bool waiting_for_idle(struct call *call)
 {
-    bool idle = true;
+    bool idle = !store_is_following(call->site->store) || !primary_has_work(call);
     for (guint i = 0; idle && i < dispatcher_of(call)->queues->len; i++)
         idle = !dispatch_has_work(dispatcher_of(call)->queues->pdata[i]);
-    if (!idle && !call_is_late(call))
+    if (call->cursor || (!idle && !call_is_late(call)))
         return false;
     member_add_flag(call->reply, "idle", idle);
     return true;

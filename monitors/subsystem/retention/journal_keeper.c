@@ -99,7 +99,7 @@ static void begin_round(struct journal_keeper *keeper, enum trim_kind kind, int6
     *round = (struct round){journal_folder(keeper->journal), journal_disk(keeper->journal),
                             *journal_end(keeper->journal), kind, .when = when};
     round->last_block = recovery_position(store)->block;
-    uint64_t backup = (uint64_t)store_number(store, BACKUP_BLOCK_VARIABLE);
+    uint64_t backup = (uint64_t)site_greatest_number(keeper->site, BACKUP_BLOCK_VARIABLE);
     if (backup > 0 && !ignores_backup)
         lower_limit(round, backup, "backup");
     for (const GSList *link = keeper->holds; link; link = link->next)
@@ -209,11 +209,10 @@ void journal_keeper_release(void *hold)
 
 void journal_keeper_note_backup(struct journal_keeper *keeper, uint64_t block)
 {
-    struct store *store = keeper->site->store;
-    if (block < (uint64_t)store_number(store, BACKUP_BLOCK_VARIABLE))
+    if (block < (uint64_t)site_greatest_number(keeper->site, BACKUP_BLOCK_VARIABLE))
         return;
-    store_set_number(store, BACKUP_BLOCK_VARIABLE, (int64_t)block);
-    store_set_number(store, BACKUP_AT_VARIABLE, clock_wall());
+    site_set_local_number(keeper->site, BACKUP_BLOCK_VARIABLE, (int64_t)block);
+    site_set_local_number(keeper->site, BACKUP_AT_VARIABLE, clock_wall());
     keeper->trimmed_to = 0;
 }
 
@@ -278,7 +277,7 @@ int64_t journal_keeper_full_at(struct journal_keeper *keeper)
 {
     const struct site *site = keeper->site;
     uint64_t room = disk_room(journal_disk(keeper->journal), site->refdata->min_free);
-    int64_t backup_at = store_number(site->store, BACKUP_AT_VARIABLE);
+    int64_t backup_at = site_greatest_number(site, BACKUP_AT_VARIABLE);
     bool is_last = backup_at && clock_wall() - backup_at > LONGEST_BETWEEN_BACKUPS;
     return usage_forecast(usage_of(keeper), room, site->refdata->keep_journal,
                           is_last ? backup_at : INT64_MAX);
@@ -287,7 +286,7 @@ int64_t journal_keeper_full_at(struct journal_keeper *keeper)
 int64_t journal_keeper_held_since(struct journal_keeper *keeper)
 {
     const struct site *site = keeper->site;
-    int64_t backup_at = store_number(site->store, BACKUP_AT_VARIABLE);
+    int64_t backup_at = site_greatest_number(site, BACKUP_AT_VARIABLE);
     return clock_wall() - backup_at > site->refdata->keep_journal + LONGEST_BETWEEN_BACKUPS
                ? backup_at
                : 0;
@@ -306,6 +305,6 @@ json_object *journal_keeper_describe(struct journal_keeper *keeper)
     member_add_flag(journal, "another_disk", store_has_journal_apart(store));
     member_add_count(journal, "disk_free_bytes", disk_free_bytes(journal_disk(keeper->journal)));
     member_add_time(journal, "full_at", full_at);
-    member_add_time(journal, "backup_at", store_number(store, BACKUP_AT_VARIABLE));
+    member_add_time(journal, "backup_at", site_greatest_number(keeper->site, BACKUP_AT_VARIABLE));
     return journal;
 }

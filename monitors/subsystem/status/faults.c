@@ -158,7 +158,7 @@ static void check_journal(struct found *found, const struct status_sources *sour
 
 static void check_verify(struct found *found, const struct status_sources *sources)
 {
-    g_autofree char *cause = store_variable(sources->site->store, VERIFY_FAULT_VARIABLE);
+    g_autofree char *cause = site_local_variable(sources->site, VERIFY_FAULT_VARIABLE);
     if (cause)
         add(found, FAULT_VERIFY, NULL, 0, "the last verify failed, and none has passed since: %s",
             cause);

@@ -151,7 +151,7 @@ void status_describe(json_object *reply, const struct status_sources *sources, b
     const char *disk = store_short_disk(store).is_journals ? "journal" : "store";
     member_add_text(reply, "full_disk", accepts ? NULL : disk);
     member_add_time(reply, "backup_on_another_disk_at",
-                    store_number(store, BACKUPS_ELSEWHERE_VARIABLE));
+                    site_greatest_number(sources->site, BACKUPS_ELSEWHERE_VARIABLE));
     json_object_object_add(reply, "journal", journal_keeper_describe(sources->journal_keeper));
     business_date_describe(&sources->end_of_day->date, sources->end_of_day->progress != NULL,
                            reply);

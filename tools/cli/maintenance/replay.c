@@ -55,6 +55,7 @@ static bool replay_run(struct invocation *invocation, GError **error)
     g_auto(ConnectorTask) task = {0};
     if (!argument_time("TIME", invocation->arguments[1], TIME_NEXT, zone, now, &from, error) ||
         !invocation_connection(invocation, error) ||
+        !connection_check_may_change(invocation->connection, error) ||
         !connector_task_prepare(&task, invocation->connection, name, error) ||
         !check_replay(&task, now - from, error) || !check_tokens_kept(&task, from, error) ||
         !check_stopped(invocation->connection, name, error))

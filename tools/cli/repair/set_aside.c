@@ -58,6 +58,7 @@ static bool set_aside_run(struct invocation *invocation, GError **error)
     g_autofree char *number = g_strdup_printf("%" PRIu64, sequence);
     g_auto(ConnectorTask) task = {.gives_output = true};
     if (!invocation_connection(invocation, error) ||
+        (chosen && !connection_check_may_change(invocation->connection, error)) ||
         !connector_task_prepare(&task, invocation->connection, invocation->arguments[0], error) ||
         !connector_task_start(&task, verb, number, NULL, error))
         return false;

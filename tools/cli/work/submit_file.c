@@ -213,7 +213,8 @@ bool submit_file(struct submission *submission, GError **error)
     const struct submit_options *options = submission->options;
     interruption_leaves("nothing was accepted");
     g_auto(Reading) reading = {0};
-    if (!submission_open_file(submission, &reading, error))
+    if (!connection_check_may_change(submission->connection, error) ||
+        !submission_open_file(submission, &reading, error))
         return false;
     g_autoptr(json_object) preview = options->reading.dry_run ? json_object_new_array() : NULL;
     struct load load = {submission, &reading, .preview = preview};

@@ -215,7 +215,8 @@ bool submit_line(struct submission *submission, GError **error)
 {
     const struct submit_options *options = submission->options;
     g_auto(ConnectorTask) task = {0};
-    if (!connector_task_prepare(&task, submission->connection, options->line, error))
+    if (!connection_check_may_change(submission->connection, error) ||
+        !connector_task_prepare(&task, submission->connection, options->line, error))
         return false;
     if (options->stream)
         return publish_stream(submission, &task, error);
