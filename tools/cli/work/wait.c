@@ -89,11 +89,13 @@ static bool await_idle(struct connection *connection, int64_t deadline, GError *
 
 static const char *const UNFINISHED[] = {"waiting", "held", "failed", "in_doubt", NULL};
 
-/* Adds up what is unfinished on each of `queues`, and for people, tells it. */
-static void count_left(const struct invocation *invocation, json_object *queues,
+/* Adds up what is unfinished on each queue in a list of the status, and for people, tells it. */
+static void count_left(const struct invocation *invocation, json_object *status, const char *list,
                        json_object *report)
 {
-    FOR_EACH_ITEM (queue, queues) {
+    /* A standby's own monitors are always stopped, and the work is not for them. */
+    bool is_standby = g_strcmp0(member_text(status, "role"), "standby") == 0;
+    FOR_EACH_ITEM (queue, member_array(status, list)) {
         for (const char *const *state = UNFINISHED; *state; state++)
             member_add_count(report, *state,
                              member_count(report, *state) + member_count(queue, *state));
@@ -105,7 +107,7 @@ static void count_left(const struct invocation *invocation, json_object *queues,
             output_line("%s, which has no monitor, has %s.", format_queue_name(queue), left);
         else if (!member_text(queue, "status"))
             output_line("Flow %s has %s.", name, left);
-        else if (subsystem_says(queue, "status", "started"))
+        else if (is_standby || subsystem_says(queue, "status", "started"))
             output_line("%s has %s.", name, left);
         else
             output_line("%s (%s) has %s.", name, member_text(queue, "status"), left);
@@ -121,9 +123,9 @@ static bool report_idle(const struct invocation *invocation, bool idle, GError *
     member_add_flag(report, "idle", idle);
     if (!invocation->json)
         output_line("No started monitor has work to do.");
-    count_left(invocation, member_array(status, "monitors"), report);
-    count_left(invocation, member_array(status, "unattended"), report);
-    count_left(invocation, member_array(status, "flows"), report);
+    count_left(invocation, status, "monitors", report);
+    count_left(invocation, status, "unattended", report);
+    count_left(invocation, status, "flows", report);
     if (invocation->json)
         output_json(report);
     return true;
