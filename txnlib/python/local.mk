@@ -2,9 +2,15 @@
 pythonpackagedir = $(pkglibdir)/python/txnmon
 dist_pythonpackage_DATA = \
 	txnlib/python/txnmon/__init__.py \
+	txnlib/python/txnmon/_backend.py \
+	txnlib/python/txnmon/_channel.py \
 	txnlib/python/txnmon/_client.py \
 	txnlib/python/txnmon/_error.py \
+	txnlib/python/txnmon/_event_loop.py \
 	txnlib/python/txnmon/_fields.py \
 	txnlib/python/txnmon/_handler.py \
+	txnlib/python/txnmon/_lines.py \
 	txnlib/python/txnmon/_records.py \
+	txnlib/python/txnmon/_times.py \
+	txnlib/python/txnmon/_transaction.py \
 	txnlib/python/txnmon/py.typed

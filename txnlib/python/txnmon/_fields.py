@@ -1,19 +1,31 @@
 """Names and values, as txnmon has them."""
 
-import sys
-from collections.abc import Iterator, Mapping
-from datetime import date, time
-from decimal import Decimal
-from typing import TYPE_CHECKING, Union
+from __future__ import annotations
 
+import sys
+
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping
+    from datetime import date, time
+    from decimal import Decimal
+    from typing import Any
     from uuid import UUID
 
-Value = Union[str, int, float, Decimal, date, time, "UUID"]
-Record = Mapping[str, object]  # mypy gives that type to a dict of both text and numbers
+    Value = str | int | float | Decimal | date | time | UUID
+    Record = Mapping[str, object]  # mypy gives that type to a dict of both text and numbers
+else:
+    from _collections_abc import Mapping  # which Python has already loaded
+
+    Value, Record = object, Mapping[str, object]
 
 
-def text_of(value: object) -> str:
+def is_a(value: object, module: str, name: str) -> bool:
+    """It imports nothing: whoever has such a value has imported the module."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def text_of(value: Any) -> str:
     """Text as it is, a number in plain digits, a bool as in JSON, and a time as in ISO 8601."""
     if isinstance(value, str):
         if "\0" in value:
@@ -23,15 +35,16 @@ def text_of(value: object) -> str:
         return "true" if value else "false"
     if isinstance(value, int):
         return int.__repr__(value)
-    if isinstance(value, (float, Decimal)):
+    if isinstance(value, float) or is_a(value, "decimal", "Decimal"):
+        from decimal import Decimal
+
         number = Decimal(str(value))
         if not number.is_finite():
             raise ValueError(f"{value} is not a finite number")
         return f"{number:f}"
-    if isinstance(value, (date, time)):
-        return value.isoformat()
-    # The module is slow to import, and whoever has a UUID has imported it.
-    if "uuid" in sys.modules and isinstance(value, sys.modules["uuid"].UUID):
+    if is_a(value, "datetime", "date") or is_a(value, "datetime", "time"):
+        return str(value.isoformat())
+    if is_a(value, "uuid", "UUID"):
         return str(value)
     raise TypeError(
         f"a value is text, a number, a bool, a date, a time or a UUID, not {type(value).__name__}"

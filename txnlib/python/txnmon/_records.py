@@ -1,34 +1,24 @@
 """The records of typed master files, and their values as Python's types."""
 
-from collections.abc import Callable, Iterator, Mapping, MutableMapping
-from datetime import date, datetime, time
-from decimal import Decimal
-from typing import Any
+from __future__ import annotations
 
-from ._fields import text_of
+from ._fields import is_a, text_of
 
-KeyValue = str | int | float | Decimal | date | time | bytes | None
-Key = KeyValue | tuple[KeyValue, ...]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator, Mapping, MutableMapping
+    from typing import Any
 
+    from ._backend import Stored
+    from ._fields import Value
 
-def time_of(text: str) -> time | str:
-    return text if text.startswith("24") else time.fromisoformat(text)
+    KeyValue = Value | bytes | None
+    Key = KeyValue | tuple[KeyValue, ...]
+    AnyMapping = MutableMapping[str, Any]
+else:
+    from _collections_abc import MutableMapping as AnyMapping  # which Python has already loaded
 
-
-def timestamp_of(text: str) -> datetime | str:
-    seconds, _, fraction = text.partition(".")
-    if "T24" in seconds or fraction[6:].strip("0"):
-        return text
-    return datetime.fromisoformat(f"{seconds}.{fraction[:6]:0<6}")
-
-
-READERS: dict[str, Callable[[str], object]] = {
-    "float": float,
-    "date": date.fromisoformat,
-    "time": time_of,
-    "timestamp": timestamp_of,
-    "bytes": bytes.fromhex,
-}
+READERS: dict[str, Callable[[str], object]] = {"float": float, "bytes": bytes.fromhex}
 
 
 def needs_type(value: object) -> bool:
@@ -36,18 +26,16 @@ def needs_type(value: object) -> bool:
     return isinstance(value, (float, bytes, bytearray))
 
 
-def spelled(value: object) -> str:
+def spelled(value: Any) -> str:
     """A value of a field, as the worker takes it."""
-    if isinstance(value, (str, int, Decimal)):
+    if isinstance(value, (str, int)):
         return text_of(value)
     if value is None:
         return ""
-    if isinstance(value, datetime):
-        return value.isoformat(timespec="microseconds")
-    if isinstance(value, date | time):
-        return value.isoformat()
-    if isinstance(value, bytes | bytearray):
+    if isinstance(value, (bytes, bytearray)):
         return value.hex()
+    if is_a(value, "datetime", "datetime"):
+        return str(value.isoformat(timespec="microseconds"))
     return text_of(value)
 
 
@@ -72,8 +60,16 @@ class Definition:
 
     @staticmethod
     def reader(field: dict[str, Any]) -> Callable[[str], object] | None:
+        if field.get("decimals"):
+            from decimal import Decimal
+
+            return Decimal
         if "decimals" in field:
-            return Decimal if field["decimals"] else int
+            return int
+        if field["type"] in ("date", "time", "timestamp"):
+            from . import _times
+
+            return _times.READERS[field["type"]]
         return READERS.get(field["type"])
 
     def overlap(self, *names: str) -> bool:
@@ -118,15 +114,14 @@ def texts_of(values: Mapping[str, object], definition: Definition | None) -> dic
     return texts
 
 
-class MasterRecord(MutableMapping[str, Any]):
+class MasterRecord(AnyMapping):
     """A record of a typed file. A change to it is written only by `put` or `insert`."""
 
-    __slots__ = ("_changes", "_definition", "_members", "_texts")
+    __slots__ = ("_changes", "_definition", "_stored", "_texts")
 
-    def __init__(self, definition: Definition, members: dict[str, Any]) -> None:
-        self._definition = definition
-        self._members = members
-        self._texts: dict[str, str] = members["fields"]
+    def __init__(self, stored: Stored) -> None:
+        self._stored = stored
+        self._definition, self._texts, _, _ = stored
         self._changes: dict[str, object] = {}
 
     @property
@@ -134,7 +129,7 @@ class MasterRecord(MutableMapping[str, Any]):
         """The key that it had when it was read; in a file with no key, its number."""
         definition = self._definition
         values = tuple(definition.value(name, self._texts[name]) for name in definition.record_key)
-        return int(self._members["key"]) if not values else values if values[1:] else values[0]
+        return int(self._stored[3]) if not values else values if values[1:] else values[0]
 
     def __getitem__(self, name: str) -> Any:
         if name not in self._texts:
@@ -164,9 +159,9 @@ class MasterRecord(MutableMapping[str, Any]):
     def __repr__(self) -> str:
         return repr(dict(self))
 
-    def copy(self) -> "MasterRecord":
+    def copy(self) -> MasterRecord:
         """Unlike dict(record), it keeps the fillers and the record's number."""
-        twin = MasterRecord(self._definition, self._members)
+        twin = MasterRecord(self._stored)
         twin._changes.update(self._changes)
         return twin
 

@@ -1,0 +1,221 @@
+"""The transaction that a handler is given, over any backend."""
+
+from __future__ import annotations
+
+from ._fields import Fields, fields_of, text_of
+from ._records import MasterRecord, needs_type, spelled, texts_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping, Sequence
+    from datetime import date, datetime
+    from typing import Any
+
+    from ._backend import Backend, TextKey, Texts
+    from ._fields import Record, Value
+    from ._records import Key
+else:
+    from _collections_abc import Mapping  # which Python has already loaded
+
+FIRST_PAGE, LARGEST_PAGE = 8, 1000
+
+
+class Retry(Exception):
+    """Raise it to drop the writes, and run again after the program's retry delay."""
+
+
+class Failed(Exception):
+    """Raise it to drop the writes and wait for an operator, with a message and no traceback."""
+
+
+class Ended(BaseException):
+    """txnmon has ended the attempt while a call waited for a record. Let it pass."""
+
+
+class Writes:
+    """What a scan needs to know of an attempt's writes to one typed file."""
+
+    count = 0
+    last_record: object = None  # that was put, if the last write was a put
+    last_key: object = None  # or that was deleted
+
+    def left_the_rest(self, record: MasterRecord) -> bool:
+        """Whether the last write only deleted this record, or changed it in its place."""
+        if self.last_record is record:
+            return record._definition.ordering.isdisjoint(record._changes)
+        return self.last_key is not None and self.last_key == record.key
+
+
+class Member:
+    """An attribute of a transaction that is fetched when it is first used."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, txn: Transaction | None, owner: type) -> Any:
+        if txn is None:
+            return self
+        value = self.converted(txn._backend.member(self.name))
+        setattr(txn, self.name, value)
+        return value
+
+    def converted(self, value: Any) -> Any:
+        return value
+
+
+class RecordsMember(Member):
+    def converted(self, value: list[Texts]) -> list[Fields]:
+        return list(map(Fields, value))
+
+
+class TimeMember(Member):
+    def converted(self, value: str) -> date:
+        from datetime import date, datetime
+
+        if "T" in value:
+            return datetime.fromisoformat(value.replace("Z", "+00:00"))
+        return date.fromisoformat(value)
+
+
+def member(kind: type[Member] = Member) -> Any:
+    return kind()
+
+
+class Transaction:
+    """The transaction in a handler's hand. Its writes commit when the handler returns."""
+
+    id: int = member()
+    type: str = member()
+    job: str = member()
+    user: str = member()
+    origin: str | None = member()
+    token: str | None = member()
+    attempts: int = member()
+    rerun: bool = member()
+    batch: int | None = member()
+    line: int | None = member()
+    flow: int | None = member()
+    step: str | None = member()
+    parent: int | None = member()
+    business_date: date = member(TimeMember)
+    accepted_at: datetime = member(TimeMember)
+    records: Sequence[Mapping[str, str]] = member(RecordsMember)
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._writes: dict[str, Writes] = {}  # for each file that has been scanned
+        self.key: str = backend.member("key")
+        self.outputs: dict[str, Value | None] = {}
+
+    def read(self, file: str, key: str) -> str | None:
+        """A master file's value, with this attempt's own changes, or None if the key is absent."""
+        return self._backend.read(file, text_of(key))
+
+    def write(self, file: str, key: str, value: Value) -> None:
+        self._backend.write(file, text_of(key), text_of(value))
+
+    def delete(self, file: str, key: Key) -> None:
+        self._backend.delete(file, self._key(file, key))
+        if self._writes:
+            self._note_write(file, key=key)
+
+    def keys(self, file: str, after: str | None = None) -> Iterator[str]:
+        """A master file's keys in byte order: all of them, or those that follow `after`."""
+        key = None if after is None else text_of(after)
+        while (key := self._backend.next_key(file, key)) is not None:
+            yield key
+
+    def get(self, file: str, key: Key) -> MasterRecord | None:
+        """A typed file's record, or the first with that key in a logical file; or None."""
+        stored = self._backend.get(file, self._key(file, key))
+        return MasterRecord(stored) if stored else None
+
+    def put(self, file: str, record: Record) -> None:
+        """Writes it under its own key. Fields that it lacks stay, or are blank or zero."""
+        fields, image, number = self._contents(file, record)
+        self._backend.put(file, fields, image, number)
+        if self._writes:
+            self._note_write(file, record=record)
+
+    def insert(self, file: str, record: Record) -> int | None:
+        """Adds it, or fails the attempt if its key exists. A file with no key gives its number."""
+        fields, image, _ = self._contents(file, record)
+        number = self._backend.insert(file, fields, image)
+        if self._writes:
+            self._note_write(file)
+        return int(number) if number else None
+
+    def scan(self, file: str, key: Key = None, start: Key = None) -> Iterator[MasterRecord]:
+        """Records in key order: those whose key begins with `key`, or all; from `start` on."""
+        return self._pages(file, self._bound(file, key), self._bound(file, start))
+
+    def submit(
+        self,
+        type: str,
+        *records: Record,
+        key: str | None = None,
+        job: str | None = None,
+        token: str | None = None,
+    ) -> None:
+        """A follow-on, which commits with this transaction's completion or not at all."""
+        heading = fields_of({"type": type, "key": key, "job": job, "token": token})
+        self._backend.submit(heading, [fields_of(each) for each in records])
+
+    def _pages(self, file: str, key: TextKey | None, start: TextKey | None) -> Iterator[MasterRecord]:
+        """After a write that may change the rest of a page, that rest is asked for again."""
+        after, limit = None, FIRST_PAGE
+        while True:
+            page, more = self._backend.scan(file, key, start, after, limit)
+            definition = self._backend.describe(file)
+            assert definition
+            writes = self._writes.setdefault(definition.file, Writes())
+            seen = writes.count
+            for used, (stored, after) in enumerate(page, start=1):
+                record = MasterRecord(stored)
+                yield record
+                if writes.count == seen + 1 and writes.left_the_rest(record):
+                    seen += 1
+                elif writes.count != seen:
+                    limit = used
+                    break
+            else:
+                if not more:
+                    return
+                limit = min(4 * limit, LARGEST_PAGE)
+
+    def _note_write(self, file: str, record: object = None, key: object = None) -> None:
+        definition = self._backend.describe(file)
+        if definition and (writes := self._writes.get(definition.file)):
+            is_own_key = definition.key == definition.record_key
+            writes.last_record, writes.last_key = record, key if is_own_key else None
+            writes.count += 1
+
+    def _bound(self, file: str, key: Key) -> TextKey | None:
+        if key is None:
+            return None
+        return self._key(file, key if isinstance(key, tuple | list) else (key,))
+
+    def _key(self, file: str, key: Key) -> TextKey:
+        if isinstance(key, str):
+            return text_of(key)
+        values = key if isinstance(key, tuple | list) else (key,)
+        if any(map(needs_type, values)) or None in values:
+            if definition := self._backend.describe(file):
+                for name, value in zip(definition.key, values):
+                    definition.check(name, value)
+            else:
+                return text_of(key)
+        return list(map(spelled, values)) if values is key else spelled(key)
+
+    def _contents(self, file: str, record: Record) -> tuple[Texts, Any, str | None]:
+        """A record that was read goes back as its image and its changes, so no byte is lost."""
+        if isinstance(record, MasterRecord):
+            source, _, image, number = record._stored
+            target = self._backend.describe(file)
+            if target and (target is source or target.layout == source.layout):
+                keeps_number = not target.record_key and target.file == source.file
+                return texts_of(record._changes, None), image, number if keeps_number else None
+        elif not isinstance(record, Mapping):
+            raise TypeError(f"a record is a mapping, not {type(record).__name__}")
+        is_checked = any(map(needs_type, record.values()))
+        return texts_of(record, self._backend.describe(file) if is_checked else None), None, None
