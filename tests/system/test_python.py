@@ -82,7 +82,7 @@ def test_each_way_of_ending_drops_or_commits_the_writes(site):
         ("raise", "1 / 0", "ZeroDivisionError: division by zero"),
         ("refuse", "", "no\ufffdsuch item"),
         ("false", "False", "TypeError: a handler returns a message or None, not bool"),
-        ("none", "txn.write('F', '', None)", "TypeError: a value is text or a number, not None"),
+        ("none", "txn.write('F', '', None)", "TypeError: a value is text, a number, a bool"),
         ("stale", "seen[0].read('F', '')", "RuntimeError: transaction 1 is used after"),
     ]:
         shown = site.show(site.submit("T", key, "--wait", code=code, status=4))

@@ -23,7 +23,7 @@ READERS: dict[str, Callable[[str], object]] = {"float": float, "bytes": bytes.fr
 
 def needs_type(value: object) -> bool:
     """Whether its text could be taken, wrongly, by a field of another type."""
-    return isinstance(value, (float, bytes, bytearray))
+    return isinstance(value, (bool, float, bytes, bytearray))
 
 
 def spelled(value: Any) -> str:
@@ -98,6 +98,8 @@ class Definition:
         field = self.fields[name]
         if isinstance(value, float) and "decimals" in field:
             raise TypeError(f"{name} of {self.file} is exact; give a Decimal or an int, not a float")
+        if isinstance(value, bool) and field["type"] not in ("text", "varying", "national"):
+            raise TypeError(f"{name} of {self.file} is a {field['type']} field; a bool is text")
         if isinstance(value, bytes | bytearray) and field["type"] != "bytes":
             raise TypeError(f"{name} of {self.file} is a {field['type']} field, not one of bytes")
 
