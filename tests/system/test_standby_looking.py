@@ -197,6 +197,10 @@ def test_a_backup_of_a_standby_rolls_forward_and_seeds(pair, make_site):
     primary.submit("RCV", "BOLT", "--wait", Quantity=7)
     assert_same(pair, "export")
     standby.run("verify")
+    standby.write("store/local-verify_fault", "as if it had found damage")
+    assert "the last verify failed" in standby.text("health", status=2)
+    standby.run("verify")
+    assert "verify" not in standby.text("health", status=None)
     standby.run("stop")
 
     restored = make_site("restored")

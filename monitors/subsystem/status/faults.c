@@ -57,7 +57,7 @@ static const struct {
     [FAULT_DEPOSED] = {"deposed", "critical", SCOPE_MACHINE},
     [FAULT_DATABASE] = {"database", "critical", SCOPE_MACHINE},
     [FAULT_DISK_FULL] = {"disk_full", "critical", SCOPE_MACHINE},
-    [FAULT_VERIFY] = {"verify_failed", "critical", SCOPE_STORE},
+    [FAULT_VERIFY] = {"verify_failed", "critical", SCOPE_MACHINE},
     [FAULT_MONITOR_ERROR] = {"monitor_error", "critical", SCOPE_STORE},
     [FAULT_SERVICE_ERROR] = {"service_error", "critical", SCOPE_STORE},
     [FAULT_LINK] = {"link_fault", "critical", SCOPE_STORE},
@@ -323,7 +323,6 @@ static void check_job(struct found *found, const struct job *job)
 
 static void check_store(struct found *found, const struct status_sources *sources, int64_t max_wait)
 {
-    check_verify(found, sources);
     check_flows(found, sources->dispatcher->flow_queue);
     check_files(found, sources);
     check_end_of_day(found, sources);
@@ -414,6 +413,7 @@ json_object *faults_find(const struct status_sources *sources, int64_t max_wait)
     struct found found = {0};
     check_disk(&found, sources);
     check_journal(&found, sources);
+    check_verify(&found, sources);
     if (sources->replication)
         check_replication(&found, sources);
     if (!store_is_following(sources->site->store))

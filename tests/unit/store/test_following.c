@@ -65,6 +65,19 @@ static struct store *open_following(void)
     return store_complete_following(store);
 }
 
+/* The store is to drop all of it, and to forget it too. */
+static void try_to_write(struct store *store)
+{
+    store_refresh(store);
+    master_write(store, AUTHOR_SUBSYSTEM(CHANGE_RECORD), "STRAY", "A", "1");
+    master_write_through(store, AUTHOR_SUBSYSTEM(CHANGE_RECORD), "STRAY", "B", "1");
+    master_write(store, AUTHOR_SUBSYSTEM(CHANGE_RECORD), "STRAY", "C", "1");
+    store_change_variable(store, "stray", "1");
+    store_commit(store);
+    store_refresh(store);
+    ck_assert_ptr_null(master_read(store, "STRAY", "C"));
+}
+
 /* A restart in the middle of a commit drops its first blocks, which then come again. */
 static struct store *follow(const GPtrArray *frames, GRand *chance)
 {
@@ -78,6 +91,7 @@ static struct store *follow(const GPtrArray *frames, GRand *chance)
         journal_append(store->journal, buffer_bytes(&run));
         buffer_release(&run);
         recovery_follow(store);
+        try_to_write(store);
         if (g_rand_int_range(chance, 0, 5) == 0) {
             store_close(store);
             store = open_following();
