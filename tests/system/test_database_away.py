@@ -63,7 +63,7 @@ def test_nothing_is_acknowledged_or_seen_until_the_database_has_it(make_pair):
     gate.open()
     proxy.cut()
     wait_for_outage(site)
-    wait_until(lambda: any(each.startswith("txnmon submit JOB") for each in site.processes().values()))
+    wait_until(lambda: any(each.startswith("txnmon submit J") for each in site.processes().values()))
     later = site.spawn("submit", "JOB", "N=3")
     in_doubt, refused = give_up_on(site, clock, stream, later)
     assert in_doubt[0] in (UNKNOWN, REFUSED) and "the database" in in_doubt[1]

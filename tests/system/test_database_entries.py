@@ -36,7 +36,8 @@ def wait_for_fault(site, text):
 def test_a_database_that_has_lost_entries_is_refused_until_it_has_them_again(pair):
     primary, standby = pair.sites
     database = pair.database
-    loss = f'database {database.name} on 127.0.0.1:{pair.proxies[primary].port} has lost entries of "plant1"'
+    port = pair.proxies[primary].port
+    loss = f'database {database.name} on 127.0.0.1:{port} has lost entries of "plant1"'
     receive(primary, 1)
     standby.run("stop")
     older, (block,) = dump(database), database.sql(f"SELECT max(block) FROM {ENTRIES}")
@@ -72,7 +73,8 @@ def test_a_database_that_has_lost_entries_is_refused_until_it_has_them_again(pai
 def test_sites_make_the_tables_together_and_each_name_is_one_sites(make_pair, make_site):
     pair = make_pair()
     first, second = pair.sites
-    database = pair.database.server.create_database("TEMPLATE template0 LOCALE 'C' ENCODING 'LATIN1'")
+    latin = "TEMPLATE template0 LOCALE 'C' ENCODING 'LATIN1'"
+    database = pair.database.server.create_database(latin)
     third = make_site("третий")
     third.sample()
     user = f"clerk_{database.name}"
@@ -174,7 +176,8 @@ def test_entries_stay_two_days_and_seven_for_a_standby_that_lacks_them(make_pair
         database.sql(
             f"INSERT INTO {STREAMS} (name, format, holder, place, holder_name, first_block, first,"
             " set_aside_at) VALUES ('old', 0, '', '', '', 0, '', 0);"
-            f"INSERT INTO {ENTRIES} SELECT id, 1, 0, 0, 0, true, '', '' FROM {STREAMS} WHERE name = 'old'"
+            f"INSERT INTO {ENTRIES} SELECT id, 1, 0, 0, 0, true, '', ''"
+            f" FROM {STREAMS} WHERE name = 'old'"
         )
         wait_until(lambda: steady.advance(10) or database.count(STREAMS) == 1, "the trimming")
         assert database.count(f"{ENTRIES} WHERE stream <> 1") == 0
