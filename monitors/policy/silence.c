@@ -1,10 +1,10 @@
 #include "monitors/policy/silence.h"
 
-#include "txnlib/system/clock.h"
+#include <glib.h>
 
-#define LONGEST_GAP SECOND
+#define LONGEST_GAP G_TIME_SPAN_SECOND
 /* The primary may have begun to connect just before the database came back, and must time out. */
-#define TIME_TO_RECONNECT (3 * SECOND)
+#define TIME_TO_RECONNECT (3 * G_TIME_SPAN_SECOND)
 
 void silence_note(struct silence *silence, uint64_t beat, int64_t lease, int64_t asked_at,
                   int64_t answered_at)

@@ -43,8 +43,9 @@ struct options {
     gboolean new_journal;
     gboolean version;
     char *vouching;
-    int lock; /* these two are inherited in a restart, and are otherwise 0 and -1 */
+    int lock; /* these three are descriptors that a restart passes on */
     int listener;
+    int refdata;
 };
 
 static int complain(int status, const char *message)
@@ -276,7 +277,9 @@ static int occupy(struct subsystem *subsystem, const struct options *options, in
     struct site *site = subsystem->site;
     g_autoptr(GError) error = NULL;
     subsystem->refdata_read_at = clock_wall();
-    site->refdata = lifecycle_read_refdata(site->path, &error);
+    site->refdata = options->lock && !options->on_demand
+                        ? restart_read_refdata(site->path, options->refdata, &error)
+                        : lifecycle_read_refdata(site->path, &error);
     if (!site->refdata)
         return complain(error->code == TXNMON_INVALID ? FAILURE_INVALID : FAILURE_REFUSED,
                         error->message);
@@ -316,6 +319,7 @@ static bool read_options(int argc, char **argv, struct options *options)
          "Detach, run no monitor, and leave when idle", NULL},
         {"version", 0, 0, G_OPTION_ARG_NONE, &options->version, "Show the version", NULL},
         {"alone", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &options->vouching, NULL, NULL},
+        {"refdata", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_INT, &options->refdata, NULL, NULL},
         {"lock", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_INT, &options->lock, NULL, NULL},
         {"listener", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_INT, &options->listener, NULL, NULL},
         {0},

@@ -206,3 +206,12 @@ def test_a_standby_goes_on_alone_with_later_ids_and_may_give_replication_up(pair
     assert json.loads(second.text("takeover", "--alone", "--reason=moved", "--json"))["role"] is None
     assert second.balances() == {"NUT": "1"} and ": moved" in second.log()
     assert 'no "replication"' in second.run("takeover", status=1).stderr
+
+
+def test_a_takeover_keeps_the_reference_data_in_force_if_the_file_is_half_edited(pair):
+    sound = pair.standby.read("refdata.cfg")
+    pair.standby.write("refdata.cfg", sound + "N37 = (\n")
+    pair.primary.run("stop")
+    pair.standby.run("takeover")
+    pair.standby.submit("RCV", "BOLT", "--wait", Quantity=5)
+    pair.standby.write("refdata.cfg", sound)

@@ -1,11 +1,13 @@
 #include "monitors/subsystem/lifecycle/restart.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "monitors/subsystem/server/listener.h"
 #include "txnlib/model/failure.h"
 #include "txnlib/system/installation.h"
+#include "txnlib/system/process.h"
 
 void restart_after_leaving(struct subsystem *subsystem)
 {
@@ -20,8 +22,15 @@ void restart_now(const struct subsystem *subsystem)
     g_autofree char *program = installation_path(BINDIR, "txnmond");
     g_autofree char *lock = g_strdup_printf("--lock=%d", site->lock.file);
     g_autofree char *listener = g_strdup_printf("--listener=%d", subsystem->server->listener);
-    const char *words[] = {program, "--site", site->path, lock, listener, NULL, NULL, NULL};
-    const char **more = &words[5];
+    int in_force =
+        subsystem->restarts_on_demand || subsystem->vouching ? -1 : memfd_create("refdata", 0);
+    const GString *text = site->refdata->text;
+    if (write(in_force, text->str, text->len) != (ssize_t)text->len)
+        process_close(&in_force);
+    g_autofree char *refdata = g_strdup_printf("--refdata=%d", in_force);
+    const char *words[] = {program, "--site", site->path, lock, listener,
+                           refdata, NULL,     NULL,       NULL};
+    const char **more = &words[6];
     if (subsystem->vouching)
         *more++ = g_strconcat("--alone=", subsystem->vouching, NULL);
     if (subsystem->restarts_on_demand)
@@ -32,9 +41,20 @@ void restart_now(const struct subsystem *subsystem)
     close_range(STDERR_FILENO + 1, UINT_MAX, CLOSE_RANGE_CLOEXEC);
     fcntl(site->lock.file, F_SETFD, 0);
     fcntl(subsystem->server->listener, F_SETFD, 0);
+    fcntl(in_force, F_SETFD, 0);
     setrlimit(RLIMIT_NOFILE, &site->children.files);
     execve(program, (char **)words, site->children.environment);
     _exit(FAILURE_UNREACHABLE);
+}
+
+struct refdata *restart_read_refdata(const char *site, int in_force, GError **error)
+{
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", in_force);
+    g_autoptr(Refdata) old = lifecycle_read_other(site, path, NULL);
+    process_close(&in_force);
+    g_autoptr(Refdata) new = lifecycle_read_refdata(site, old ? NULL : error);
+    bool keeps = old && (!new || g_strcmp0(new->replication.name, old->replication.name) != 0);
+    return keeps ? g_steal_pointer(&old) : g_steal_pointer(&new);
 }
 
 void restart_abort(struct subsystem *subsystem, const char *cause)

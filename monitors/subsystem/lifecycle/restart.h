@@ -15,3 +15,9 @@ G_GNUC_NORETURN void restart_abort(struct subsystem *subsystem, const char *caus
 
 /* For one that has a `vouching`, at the end of a turn. It may not return. */
 void restart_alone(struct subsystem *subsystem);
+
+/*
+ * After a restart: refdata.cfg, or what was in force if that file is now wrong or has another
+ * "replication". It closes `in_force`, which is the descriptor that the restart passed on.
+ */
+struct refdata *restart_read_refdata(const char *site, int in_force, GError **error);

@@ -16,8 +16,13 @@
 
 struct refdata *lifecycle_read_refdata(const char *site, GError **error)
 {
+    return lifecycle_read_other(site, SITE_REFDATA, error);
+}
+
+struct refdata *lifecycle_read_other(const char *site, const char *file, GError **error)
+{
     g_autoptr(GPtrArray) mistakes = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(Refdata) refdata = refdata_read(site, mistakes);
+    g_autoptr(Refdata) refdata = refdata_read_other(site, NULL, file, mistakes);
     g_autoptr(GError) cause = NULL;
     if (!refdata) {
         g_ptr_array_add(mistakes, NULL);

@@ -50,6 +50,7 @@ struct subsystem {
 
 /* Reads and checks the reference data of the site, which is the working directory. */
 struct refdata *lifecycle_read_refdata(const char *site, GError **error);
+struct refdata *lifecycle_read_other(const char *site, const char *file, GError **error);
 
 /*
  * Applies refdata.cfg, or keeps what is in force. Where it changes files, that may take later
