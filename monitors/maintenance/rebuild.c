@@ -65,6 +65,21 @@ static bool site_store_is_unused(void)
     return unused;
 }
 
+/* Its start refuses to leave the database's work behind, and this says so sooner. */
+static void tell_of_database(struct task *task)
+{
+    g_autoptr(GPtrArray) mistakes = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(Refdata) refdata = refdata_read(task->site, mistakes);
+    if (refdata && refdata->replication.name)
+        task_note(task,
+                  "the database may have later work of \"%s\". To get it, run \"txnmon start "
+                  "--standby --from BACKUP\", and then \"txnmon takeover\". %s",
+                  refdata->replication.name,
+                  access(SITE_ROLE, F_OK) == 0
+                      ? "To give it up, stop each standby, and run \"txnmon takeover --alone\""
+                      : "For a trial, remove \"replication\" from " SITE_REFDATA);
+}
+
 /* No subsystem can start, and make or use a store, until this process ends. */
 static void occupy_empty_site(const struct task *task)
 {
@@ -297,6 +312,8 @@ void rebuild_restore(struct task *task)
         rebuild_take_refdata(task);
     else if (access(SITE_REFDATA, F_OK) < 0)
         task_note(task, "the journal has no " SITE_REFDATA ": put the site's in %s", task->site);
+    if (loss)
+        tell_of_database(task);
     rebuild_put_in_place(task);
 }
 
@@ -309,6 +326,7 @@ void rebuild_import(struct task *task)
         task_fail(FAILURE_INVALID, "%s", error->message);
     check(task, store);
     close_restored(store);
+    tell_of_database(task);
     task_block_signals();
     rebuild_put_in_place(task);
 }

@@ -40,6 +40,7 @@ struct seeding {
 struct old_store {
     char *folder;             /* NULL if there is none */
     struct position position; /* zeros for one that has none */
+    bool is_unstarted;        /* it was restored or seeded, and is yet to have a journal */
     bool has_own_writes;      /* those of a restore, which no stream has */
 };
 
@@ -117,6 +118,10 @@ static bool is_holder(const struct seeding *seeding)
 
 G_GNUC_NORETURN static void refuse_holder(const struct seeding *seeding)
 {
+    if (seeding->stream.beat == 0 && seeding->stream.last.last_id == 0)
+        refuse(seeding, FAILURE_REFUSED,
+               "no site has been started as \"%s\" yet. Start the primary first",
+               seeding->stream.name);
     refuse(seeding, FAILURE_REFUSED,
            "this site is the primary of \"%s\", and \"txnmon start\" starts it. To make it a "
            "standby, first run \"txnmon takeover\" on the site that is to be the primary",
@@ -184,6 +189,7 @@ static struct old_store look_at_old(struct seeding *seeding)
     if (!store)
         panic_for_old(error->message, seeding);
     struct old_store old = {g_strdup(folder), .has_own_writes = recovery_has_kept_writes(store)};
+    old.is_unstarted = recovery_is_restored(store);
     if (recovery_position(store))
         old.position = *recovery_position(store);
     store_discard(store);
@@ -233,7 +239,6 @@ static struct store *store_from_backup(const struct seeding *seeding)
         refuse(seeding, FAILURE_REFUSED,
                "cannot follow \"%s\" in the database %s from the backup %s, which %s. " NEW_BACKUP,
                seeding->stream.name, database_name(seeding->database), seeding->task->path, misfit);
-    member_add_text(seeding->task->result, "seeded_from", "backup");
     return store;
 }
 
@@ -257,7 +262,6 @@ static struct store *store_from_start(const struct seeding *seeding, const struc
                database_name(seeding->database), stream->name);
     if (has_work(old))
         task_note(seeding->task, "the store that this site had %s", misfit);
-    member_add_text(seeding->task->result, "seeded_from", "database");
     return open_scratch(seeding, NULL);
 }
 
@@ -343,6 +347,8 @@ static void replace(struct seeding *seeding, struct store *store, bool keeps_old
     *role.seeding = '\0';
     if (!role_write(&role, &error))
         fail_half_way(error->message);
+    if (seeding->role.is_alone)
+        task_note(seeding->task, "the work that this site did alone is only in what is set aside");
     tell_of_aside(seeding->task, "store", store_aside);
     tell_of_aside(seeding->task, "journal", journal_aside);
 }
@@ -373,8 +379,7 @@ static void seed_without_backup(struct seeding *seeding, bool is_standby)
     if (misfit) {
         bool keeps_old = has_work(&old) || (folder && !copy_is_only_a_store(folder));
         replace(seeding, store_from_start(seeding, &old, misfit), keeps_old);
-    } else if (!is_standby || !has_its_journal(seeding, &old)) {
-        member_add_text(seeding->task->result, "seeded_from", "store");
+    } else if (!is_standby || (!old.is_unstarted && !has_its_journal(seeding, &old))) {
         replace(seeding, open_scratch(seeding, folder), true);
     }
 }

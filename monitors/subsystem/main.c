@@ -212,16 +212,21 @@ static bool open_store(struct subsystem *subsystem, const struct options *option
 {
     struct site *site = subsystem->site;
     bool new_journal = options->new_journal;
-    bool replicates = site->refdata->replication.name || access(SITE_ROLE, F_OK) == 0;
     g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
     struct journal_start start = {SITE_STORE, site->refdata->journal, new_journal, .notes = notes};
     /* In a restart, the request has made these checks. */
     if (options->vouching && !options->lock &&
         !(journal_start_check(&start, error) && alone_check(site, NULL, error)))
         return false;
-    if (replication_check(site, options->vouching, error) && journal_start_check(&start, error))
+    if (!replication_check(site, options->vouching, error))
+        return false;
+    bool has_role = access(SITE_ROLE, F_OK) == 0;
+    bool replicates = site->refdata->replication.name || has_role;
+    if (journal_start_check(&start, error))
         site->store =
             (replicates ? store_start_behind : store_start)(&start, panic, subsystem, error);
+    if (!site->store && has_role && (*error)->domain != OWNER_ERROR)
+        replication_advise_seeding(*error);
     for (guint i = 0; site->store && i < notes->len; i++) {
         log_event(site->log, LOG_SUBSYSTEM, 0, "%s", (char *)notes->pdata[i]);
         if (new_journal)

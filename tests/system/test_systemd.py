@@ -203,3 +203,20 @@ def test_a_subsystem_that_another_service_starts_on_demand_tells_it_nothing(mult
     multi.finish(multi.submit(do='test -z "$NOTIFY_SOCKET"'))
     multi.site.run("stop")
     assert not manager.drain()
+
+
+def test_a_standby_is_ready_and_stays_the_same_service_through_a_takeover(make_pair, unit):
+    pair = make_pair()
+    pair.start()
+    pair.standby.run("stop")
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as listener:
+        manager = Manager(pair.standby, unit, listener)
+        manager.start()
+        manager.expect("READY=1")
+        takeover = pair.standby.spawn("takeover")
+        wait_until(lambda: manager.drain().count("READY=1") > 1, "the restart")
+        wait_until(lambda: (manager.drain(), takeover.poll())[1] == 0, "the takeover")
+        manager.expect_feeds(2)
+        assert manager.process.poll() is None and "STOPPING=1" not in manager.heard
+        manager.process.terminate()
+        assert manager.ended() == 0

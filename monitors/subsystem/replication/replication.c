@@ -39,12 +39,25 @@ bool replication_check(const struct site *site, const char *vouching, GError **e
     }
     if (!role.exists || role.is_alone || g_strcmp0(role.name, name) == 0)
         return true;
+    /* No standby can have this store's work, as that of a trial restore. */
+    if (!role.is_replicated && unlink(SITE_ROLE) == 0)
+        return disk_sync_folder(".", error);
     g_set_error(error, REPLICATION_ERROR, REPLICATION_REFUSED,
                 "this site is a %s of \"%s\", and \"replication\" in " SITE_REFDATA
                 " no longer says so. Put that back or, if no other site can take over, vouch for "
                 "that with \"txnmon takeover --alone --reason TEXT\"",
                 role.role == SITE_STANDBY ? "standby" : "primary", role.name);
     return false;
+}
+
+void replication_advise_seeding(GError *error)
+{
+    g_autofree char *cause = error->message;
+    error->message = g_strconcat(
+        cause,
+        "\nIf the store or the journal is lost, the database still has the work. \"txnmon start "
+        "--standby\" gets it back, and \"txnmon takeover\" then makes this site the primary",
+        NULL);
 }
 
 static struct participant describe_self(const struct site *site, const struct role_file *role)
@@ -314,6 +327,12 @@ char *replication_obstacle(const struct replication *replication)
         return g_strdup_printf(
             "this site is a standby, and only looks. The primary of \"%s\" is %s", role->name,
             role->holder.name);
+    if (role->role == SITE_DEPOSED && !role->is_replicated && !role->is_alone)
+        return g_strdup_printf("the primary of \"%s\" is %s. If this copy is a trial, remove "
+                               "\"replication\" from its " SITE_REFDATA
+                               ". To follow that site, or to replace it with all its work, run "
+                               "\"txnmon start --standby\"",
+                               role->name, role->holder.name);
     if (role->role == SITE_DEPOSED)
         return g_strdup_printf("this site is deposed: %s has taken over \"%s\". \"txnmon start "
                                "--standby\" makes this one its standby",

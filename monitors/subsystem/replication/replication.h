@@ -40,6 +40,9 @@ struct replication {
  */
 bool replication_check(const struct site *site, const char *vouching, GError **error);
 
+/* Adds the way out to the error of a store or a journal that cannot be opened. */
+void replication_advise_seeding(GError *error);
+
 /*
  * Completes the site's store, which store_start_behind() has made. It is for a site that has the
  * setting or the file SITE_ROLE, and gives NULL to one that has given the setting up.

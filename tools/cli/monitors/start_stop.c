@@ -12,6 +12,7 @@
 #include "tools/operations/monitors.h"
 #include "tools/operations/subsystem.h"
 #include "txnlib/system/installation.h"
+#include "txnlib/system/site.h"
 
 /* The options that choose a way to stop, for `cancel` and `stop`. */
 #define CHOICE_WAY_OPTIONS(night, immediate)                                                       \
@@ -87,6 +88,44 @@ static bool seed(struct invocation *invocation, const char *backup, GError **err
     return result != NULL;
 }
 
+/* The start is answered only when that is over. */
+static void tell_of_wait(struct connection *connection)
+{
+    g_autoptr(json_object) status = connection_ask_for(connection, "status", NULL);
+    if (subsystem_says(status, "role", "primary") &&
+        subsystem_says(status, "subsystem", "stopped") &&
+        member_seconds(status, "lag_seconds") > 0 &&
+        !member_text(member_object(status, "replication"), "fault"))
+        output_note(
+            "waiting to catch up with the database, or for the site's last lease there to run out");
+}
+
+static bool report_start(const struct invocation *invocation, json_object *status, bool already,
+                         GError **error)
+{
+    json_object *replication = member_object(status, "replication");
+    const char *fault =
+        member_flag(replication, "alone") ? NULL : member_text(replication, "fault");
+    bool is_standby = subsystem_says(status, "role", "standby");
+    g_autoptr(json_object) monitors = subsystem_supervised(status);
+    if (invocation->json) {
+        monitor_report_print_status(status);
+    } else {
+        output_line("The subsystem is %sstarted (pid %" PRIu64 ").", already ? "already " : "",
+                    member_count(status, "pid"));
+        if (is_standby)
+            output_line("It is a standby of \"%s\", whose primary is %s.",
+                        member_text(replication, "name"), member_text(replication, "primary"));
+        else if (!fault)
+            monitor_report_print(monitors, false, false);
+    }
+    if (fault)
+        return failure_set(error, FAILURE_INCOMPLETE,
+                           "%s. The site %s by itself when the database answers", fault,
+                           is_standby ? "follows" : "begins work");
+    return already || is_standby || monitor_report_check(monitors, FAILURE_INCOMPLETE, error);
+}
+
 static bool start_run(struct invocation *invocation, GError **error)
 {
     gboolean foreground = false;
@@ -116,23 +155,16 @@ static bool start_run(struct invocation *invocation, GError **error)
         return become_daemon(connection->site, !no_autostart, new_journal, error);
     if (new_journal && !begin_new_journal(connection, error))
         return false;
+    if (!standby && connection_site_has(connection, SITE_ROLE))
+        tell_of_wait(connection);
 
     g_autoptr(json_object) reply =
         subsystem_start(connection, no_autostart ? "none" : "autostart", error);
     g_autoptr(json_object) status = reply ? subsystem_await_ready(connection, error) : NULL;
     if (!status)
         return false;
-    bool already = member_flag(reply, "already");
-    g_autoptr(json_object) monitors = subsystem_supervised(status);
     output_warnings(reply);
-    if (invocation->json) {
-        monitor_report_print_status(status);
-    } else {
-        output_line("The subsystem is %sstarted (pid %" PRIu64 ").", already ? "already " : "",
-                    member_count(status, "pid"));
-        monitor_report_print(monitors, false, false);
-    }
-    return already || monitor_report_check(monitors, FAILURE_INCOMPLETE, error);
+    return report_start(invocation, status, member_flag(reply, "already"), error);
 }
 
 const struct command start_command = {
@@ -140,8 +172,10 @@ const struct command start_command = {
     .usage = "[--foreground] [--no-autostart] [--new-journal|--standby [--from BACKUP]]",
     .summary = "Start the subsystem, its monitors and its services",
     .details = "It returns when they are ready. Handlers get this command's environment.\n"
-               "After a crash, it initiates exactly those that were started before.",
-    .example = "  txnmon start",
+               "After a crash, it initiates exactly those that were started before.\n"
+               "--standby sets aside a store that cannot follow. A standby stays one without it.",
+    .example = "  txnmon start\n"
+               "  txnmon start --standby --from /var/backups/txnmon/monday",
     .reports = true,
     .run = start_run,
 };
