@@ -52,7 +52,7 @@ AS_IF([test "$with_nats" != no], [PKG_CHECK_MODULES([NATS], [libnats >= 3.4 open
 AM_CONDITIONAL([HAVE_NATS], [test "$with_nats" = yes])
 
 AC_ARG_WITH([postgresql],
-  [AS_HELP_STRING([--with-postgresql], [build the database bridge (default: if libpq is found)])],
+  [AS_HELP_STRING([--with-postgresql], [build replication and the database bridge (default: if libpq is found)])],
   [], [with_postgresql=check])
 AS_IF([test "$with_postgresql" != no], [PKG_CHECK_MODULES([LIBPQ], [libpq >= 14], [with_postgresql=yes],
   [AS_IF([test "$with_postgresql" = yes], [AC_MSG_ERROR([libpq is missing: install libpq-dev])])])])

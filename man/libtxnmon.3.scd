@@ -197,6 +197,9 @@ others, which are failures too.
 	No subsystem answers; the site's disk is nearly full; memory ran out. Nothing
 	changed.
 
+*TXNMON_UNAVAILABLE*
+	The site waits for the database that it replicates to. Nothing changed.
+
 *TXNMON_TIMED_OUT*
 	The wait ended first. The transaction goes on.
 

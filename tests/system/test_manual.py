@@ -78,6 +78,8 @@ def without_particulars(transcript):
         (rf"  (USER|{USERS})  +", "  USER  "),
         (r"\S*/backups/[\d-]+", "backups/DAY"),
         (r"/home/clerk|/\S*/txnmon-test-\w+", "HOME"),
+        (r"\S+:HOME", "HOST:HOME"),
+        (r"aside-[\d-]+", "aside-TIME"),
         (r"(Bus\. date +|business date is |business day |, and opened )[\d-]{10}", r"\1DAY"),
         (r"[0-9a-f]{8}-[0-9a-f-]{27}", "UUID"),
         (r"\bafter [\d.]+ s\b", "after DURATION"),

@@ -13,6 +13,7 @@ from ._fields import Fields, Record, fields_of, text_of
 # In the order of the enums in txnmon.h.
 STATUSES = (
     "ok refused invalid timed_out unreachable outcome_unknown not_found denied no_space no_memory"
+    " unavailable"
 ).split()
 STATES = "waiting running held done failed in_doubt skipped".split()
 LONGEST_TIMEOUT = 2**31 - 1
