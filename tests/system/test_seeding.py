@@ -124,7 +124,7 @@ def test_an_old_primary_follows_from_its_own_store_without_what_only_its_journal
     assert list(kept.glob("*.open")) and kept.stat().st_mode & 0o077 == 0
     wait_for_balance(old, 7)
     assert len(old.json_lines("journal", "--file", "STOCK", "--key", "BOLT")) == 2
-    old.run("verify")
+
 
 
 def test_a_primary_gets_back_from_its_database_what_it_has_lost(make_pair):

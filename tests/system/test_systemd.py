@@ -209,6 +209,7 @@ def test_a_standby_is_ready_and_stays_the_same_service_through_a_takeover(make_p
     pair = make_pair()
     pair.start()
     pair.standby.run("stop")
+    pair.primary.run("stop")
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as listener:
         manager = Manager(pair.standby, unit, listener)
         manager.start()
