@@ -16,6 +16,7 @@
 #include "refdata/categories/site.h"
 #include "refdata/settings/secrets.h"
 #include "txnlib/client/internal.h"
+#include "txnlib/store/archive/manifest.h"
 #include "txnlib/store/engine/copy.h"
 #include "txnlib/store/journal/owner.h"
 #include "txnlib/store/journal/survey.h"
@@ -78,8 +79,13 @@ static void read_settings(struct seeding *seeding)
 {
     struct task *task = seeding->task;
     seeding->took_refdata = task->path && !exists(SITE_REFDATA);
-    if (task->path)
+    if (task->path) {
+        g_autofree char *manifest = g_build_filename(task->path, MANIFEST_FILE, NULL);
+        if (!exists(manifest))
+            task_fail(FAILURE_INVALID,
+                      "%s is not a backup: it has no " MANIFEST_FILE ". " NEW_BACKUP, task->path);
         rebuild_take_refdata(task);
+    }
     g_autoptr(GPtrArray) mistakes = g_ptr_array_new_with_free_func(g_free);
     if (!(seeding->refdata = refdata_read(task->site, mistakes)))
         task_fail(FAILURE_INVALID,
