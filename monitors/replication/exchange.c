@@ -49,6 +49,7 @@ void exchange_set_link(struct replicator *replicator, enum link_state link, GErr
     replicator->news.link = link;
     g_clear_error(&replicator->news.fault);
     replicator->news.fault = fault;
+    replicator->news.was_started = replicator->copy.is_started;
     replicator->is_direct &= link == LINK_HOLDING;
     if (link == LINK_BROKEN || link == LINK_JOINING)
         replicator->news.is_alone =

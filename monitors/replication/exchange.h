@@ -27,7 +27,8 @@ enum link_state {
 /* Times are by clock_steady(). */
 struct replicator_news {
     enum link_state link;
-    GError *fault; /* why it was last broken, until it follows or holds again */
+    GError *fault;    /* why it was last broken, until it follows or holds again */
+    bool was_started; /* by the orders under which it came to that */
     struct role_file role;
     bool is_alone;        /* commits do not wait for the database */
     int64_t caught_up_at; /* all that the database had then has been pulled; or 0 */

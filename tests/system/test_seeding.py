@@ -37,6 +37,8 @@ def test_a_new_site_follows_from_the_start_and_later_just_starts(make_pair):
     primary, standby = pair.sites
     assert 'no site named "plant1"' in refusal(standby, "start", "--standby")
     assert not (standby.path / "store").exists()
+    standby.status()  # which makes a store, and a stream
+    assert "Start the primary first" in refusal(standby, "start", "--standby")
     primary.start()
     receive(primary, 5)
     assert "is the primary" in refusal(primary, "start", "--standby")
@@ -124,6 +126,7 @@ def test_an_old_primary_follows_from_its_own_store_without_what_only_its_journal
     assert list(kept.glob("*.open")) and kept.stat().st_mode & 0o077 == 0
     wait_for_balance(old, 7)
     assert len(old.json_lines("journal", "--file", "STOCK", "--key", "BOLT")) == 2
+    old.run("verify")
 
 
 
