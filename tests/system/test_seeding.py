@@ -114,6 +114,10 @@ def test_an_old_primary_follows_from_its_own_store_without_what_only_its_journal
     new.run("takeover")
     receive(new, 2)
 
+    for _ in range(2):  # as it learns that, and when it knows it
+        assert "is deposed" in refusal(old, "start")
+        old.run("stop")
+
     # A seeding that cannot finish leaves nothing that starts, and the next one goes on.
     (old.path / "journal").chmod(0o500)
     assert "run the command again" in refusal(old, "start", "--standby", status=5)

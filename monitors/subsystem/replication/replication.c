@@ -297,12 +297,12 @@ bool replication_may_run(const struct replication *replication)
 
 bool replication_has_verdict(const struct replication *replication)
 {
-    if (replication_may_run(replication))
+    if (replication_may_run(replication) || replication->news.role.role == SITE_DEPOSED)
         return true;
     /* A start may replace an unused stream, which was refused to a subsystem on demand. */
     const struct replicator_news *news = &replication->news;
     if (news->link == LINK_BROKEN)
-        return news->was_started || news->role.is_replicated || news->role.role == SITE_DEPOSED ||
+        return news->was_started || news->role.is_replicated ||
                !g_error_matches(news->fault, REPLICATION_ERROR, REPLICATION_REFUSED);
     return news->link == LINK_FOLLOWING && news->role.role == SITE_STANDBY;
 }
