@@ -209,9 +209,11 @@ def test_a_standby_goes_on_alone_with_later_ids_and_may_give_replication_up(pair
 
 
 def test_a_takeover_keeps_the_reference_data_in_force_if_the_file_is_half_edited(pair):
+    pair.replicate(pair.standby, takeover_after=0.5)
+    pair.standby.run("reload")
     sound = pair.standby.read("refdata.cfg")
     pair.standby.write("refdata.cfg", sound + "N37 = (\n")
     pair.primary.run("stop")
-    pair.standby.run("takeover")
+    wait_for_role(pair.standby, "primary")
     pair.standby.submit("RCV", "BOLT", "--wait", Quantity=5)
     pair.standby.write("refdata.cfg", sound)
