@@ -47,6 +47,7 @@ bin_PROGRAMS += txnmond
 txnmond_SOURCES = \
 	monitors/subsystem/replication/alone.c monitors/subsystem/replication/alone.h \
 	monitors/subsystem/replication/guard.c monitors/subsystem/replication/guard.h \
+	monitors/subsystem/replication/opening.c monitors/subsystem/replication/opening.h \
 	monitors/subsystem/replication/replication.c monitors/subsystem/replication/replication.h \
 	monitors/subsystem/replication/differences.c monitors/subsystem/replication/differences.h \
 	monitors/subsystem/replication/handler_files.c monitors/subsystem/replication/handler_files.h \

@@ -17,6 +17,7 @@
 #include "monitors/subsystem/lifecycle/restart.h"
 #include "monitors/subsystem/masterfiles/definitions.h"
 #include "monitors/subsystem/replication/alone.h"
+#include "monitors/subsystem/replication/opening.h"
 #include "monitors/subsystem/requests/batch.h"
 #include "monitors/subsystem/requests/history.h"
 #include "monitors/subsystem/requests/load.h"
@@ -218,7 +219,7 @@ static bool open_store(struct subsystem *subsystem, const struct options *option
     if (options->vouching && !options->lock &&
         !(journal_start_check(&start, error) && alone_check(site, NULL, error)))
         return false;
-    if (!replication_check(site, options->vouching, error))
+    if (!opening_check(site, options->vouching, error))
         return false;
     bool has_role = access(SITE_ROLE, F_OK) == 0;
     bool replicates = site->refdata->replication.name || has_role;
@@ -226,14 +227,14 @@ static bool open_store(struct subsystem *subsystem, const struct options *option
         site->store =
             (replicates ? store_start_behind : store_start)(&start, panic, subsystem, error);
     if (!site->store && has_role && (*error)->domain != OWNER_ERROR)
-        replication_advise_seeding(*error);
+        opening_advise_seeding(*error);
     for (guint i = 0; site->store && i < notes->len; i++) {
         log_event(site->log, LOG_SUBSYSTEM, 0, "%s", (char *)notes->pdata[i]);
         if (new_journal)
             complain(EXIT_SUCCESS, notes->pdata[i]);
     }
     return site->store &&
-           (!replicates || replication_open(site, start.follows_loss, !options->on_demand,
+           (!replicates || opening_complete(site, start.follows_loss, !options->on_demand,
                                             &subsystem->replication, error));
 }
 

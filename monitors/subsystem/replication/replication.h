@@ -34,21 +34,13 @@ struct replication {
     GStrv secrets;        /* of each `database` that it has had */
 };
 
-/*
- * Before the store is opened: refuses reference data that has lost or renamed the setting, unless
- * an operator has vouched. `vouching` is NULL, or says who does so now and why.
- */
-bool replication_check(const struct site *site, const char *vouching, GError **error);
+/* Starts the thread. The site has its lease, and its store's journal. See opening.h. */
+struct replication *replication_new(struct site *site, const struct role_file *role,
+                                    bool is_started, bool may_pull);
 
-/* Adds the way out to the error of a store or a journal that cannot be opened. */
-void replication_advise_seeding(GError *error);
-
-/*
- * Completes the site's store, which store_start_behind() has made. It is for a site that has the
- * setting or the file SITE_ROLE, and gives NULL to one that has given the setting up.
+/* Blocks until it is known whether the store may lead, which it begins to do only as it is opened.
  */
-bool replication_open(struct site *site, bool follows_loss, bool is_started,
-                      struct replication **replication, GError **error);
+bool replication_await_lead(struct replication *replication);
 
 /* For when the store is closed, and no handler is left. */
 void replication_close(struct replication *replication);
