@@ -101,6 +101,7 @@ txnmond_SOURCES = \
 	monitors/subsystem/requests/load.c monitors/subsystem/requests/load.h \
 	monitors/subsystem/requests/load_history.c monitors/subsystem/requests/load_history.h \
 	monitors/subsystem/requests/load_plan.c monitors/subsystem/requests/load_plan.h \
+	monitors/subsystem/requests/lookup.c \
 	monitors/subsystem/requests/maintenance.c \
 	monitors/subsystem/requests/monitors.c \
 	monitors/subsystem/requests/purge.c \

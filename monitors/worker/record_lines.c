@@ -216,37 +216,6 @@ static void put(struct work *work, const char *number, bool inserts)
     record_release(record);
 }
 
-static void add_names(GString *out, const struct layout *layout, const GArray *key)
-{
-    for (guint i = 0; i < key->len; i++)
-        member_append_text(g_string_append(out, i ? "," : ""),
-                           layout_field_at(layout, g_array_index(key, guint, i))->name);
-}
-
-static void describe(const struct work *work)
-{
-    const struct layout *layout = work->definition->layout;
-    GString *out = work->out;
-    member_append_text(g_string_append(out, "{\"file\":"), work->definition->file);
-    member_append_text(g_string_append(out, ",\"layout\":"), layout->name);
-    add_names(g_string_append(out, ",\"key\":["), layout, work->key_fields);
-    add_names(g_string_append(out, "],\"record_key\":["), layout, work->definition->key);
-    g_string_append(out, "],\"fields\":[");
-    for (guint i = 0, count = 0; i < layout->fields->len; i++) {
-        const struct layout_field *field = layout_field_at(layout, i);
-        if (!field->name)
-            continue;
-        member_append_text(g_string_append(out, count++ ? ",{\"name\":" : "{\"name\":"),
-                           field->name);
-        g_string_append_printf(out, ",\"type\":\"%s\",\"offset\":%u,\"width\":%u",
-                               layout_type_names[field->type], field->offset, field->width);
-        if (layout_field_is_number(field))
-            g_string_append_printf(out, ",\"decimals\":%u", field->decimals);
-        g_string_append_c(out, '}');
-    }
-    g_string_append(out, "]}");
-}
-
 void record_lines_obey(struct attempt *attempt, const struct request *request, GString *value)
 {
     const char *call = request_name(request);
@@ -268,7 +237,7 @@ void record_lines_obey(struct attempt *attempt, const struct request *request, G
     } else if (request->kind == REQUEST_SCAN) {
         scan(&work, key);
     } else if (request->kind == REQUEST_DESCRIBE && work.definition) {
-        describe(&work);
+        definition_describe(work.definition, request->file, value);
     } else if (request->kind == REQUEST_DELETE && !work.error) {
         work.calls->remove(attempt, request->file, key);
     } else if ((request->kind == REQUEST_PUT || request->kind == REQUEST_INSERT) && !work.error) {

@@ -97,6 +97,36 @@ static void add_key(json_object *object, const struct layout *layout, const GArr
         json_object_array_add(names, json_object_new_string(name_in_key(layout, key, i)));
 }
 
+static void append_names(GString *out, const struct layout *layout, const GArray *key)
+{
+    for (guint i = 0; i < key->len; i++)
+        member_append_text(g_string_append(out, i ? "," : ""),
+                           layout_field_at(layout, g_array_index(key, guint, i))->name);
+}
+
+void definition_describe(const struct definition *definition, const char *name, GString *out)
+{
+    const struct layout *layout = definition->layout;
+    member_append_text(g_string_append(out, "{\"file\":"), definition->file);
+    member_append_text(g_string_append(out, ",\"layout\":"), layout->name);
+    append_names(g_string_append(out, ",\"key\":["), layout, definition_key(definition, name));
+    append_names(g_string_append(out, "],\"record_key\":["), layout, definition->key);
+    g_string_append(out, "],\"fields\":[");
+    for (guint i = 0, count = 0; i < layout->fields->len; i++) {
+        const struct layout_field *field = layout_field_at(layout, i);
+        if (!field->name)
+            continue;
+        member_append_text(g_string_append(out, count++ ? ",{\"name\":" : "{\"name\":"),
+                           field->name);
+        g_string_append_printf(out, ",\"type\":\"%s\",\"offset\":%u,\"width\":%u",
+                               layout_type_names[field->type], field->offset, field->width);
+        if (layout_field_is_number(field))
+            g_string_append_printf(out, ",\"decimals\":%u", field->decimals);
+        g_string_append_c(out, '}');
+    }
+    g_string_append(out, "]}");
+}
+
 json_object *definition_to_json(const struct definition *definition)
 {
     json_object *object = json_object_new_object();

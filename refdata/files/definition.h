@@ -36,6 +36,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Definition, definition_free)
 
 json_object *definition_to_json(const struct definition *definition);
 
+/* Appends the JSON that programs get of the file, or of its logical file of that name. */
+void definition_describe(const struct definition *definition, const char *name, GString *out);
+
 /* NULL if it is not what definition_to_json() makes. */
 struct definition *definition_from_json(json_object *object);
 

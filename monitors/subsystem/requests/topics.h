@@ -39,6 +39,9 @@ call_step listing_show, listing_list, listing_messages;
 /* files.c */
 call_step files_list, files_step_back, files_list_locks;
 
+/* lookup.c */
+call_step lookup_read, lookup_get;
+
 /* compare.c */
 call_step compare_read_page, compare_check_token;
 

@@ -1,4 +1,4 @@
-"""Write txnmon handlers as functions, and submit transactions. docs/python.md is the manual."""
+"""Write txnmon handlers as functions, and clients of a site. docs/python.md is the manual."""
 
 from ._error import Error
 from ._handler import serve
@@ -6,11 +6,17 @@ from ._records import MasterRecord
 from ._transaction import Ended, Failed, Retry, Transaction
 
 # A handler that is not dedicated starts for each transaction, so it loads none of these.
-_LAZY = {"Result": "_client", "call": "_client", "submit": "_client"}
+_LAZY = {
+    **dict.fromkeys(["Client", "Pending", "call", "connect", "submit"], "_client"),
+    **dict.fromkeys(["Report", "Result"], "_results"),
+    "aio": "aio",
+}
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ._client import Result, call, submit
+    from . import aio
+    from ._client import Client, Pending, call, connect, submit
+    from ._results import Report, Result
 else:
 
     def __getattr__(name):
@@ -27,14 +33,19 @@ else:
 
 __version__ = "1.0.0"
 __all__ = [
+    "Client",
     "Ended",
     "Error",
     "Failed",
     "MasterRecord",
+    "Pending",
+    "Report",
     "Result",
     "Retry",
     "Transaction",
+    "aio",
     "call",
+    "connect",
     "serve",
     "submit",
 ]

@@ -1,158 +1,282 @@
-"""Submits through libtxnmon, on a connection for each call, so threads and forks share nothing."""
+"""The blocking client, which carries out plans in the caller's thread."""
 
+import builtins
 import functools
-import itertools
-import math
 import os
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, TypeVar
+import threading
+import time
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime, timedelta
+from typing import Any, Concatenate, ParamSpec, TypeVar, overload
 
+from . import _looking, _repairs, _submitting
+from ._connection import Connection
 from ._error import Error
-from ._fields import Fields, Record, fields_of, text_of
+from ._fields import Record, Value
+from ._link import Exchange, Lane
+from ._plans import Ids, Plan, Step, deadline_after
+from ._results import Report, Result
+from ._socket import SitePath, site_path
 
-# In the order of the enums in txnmon.h.
-STATUSES = (
-    "ok refused invalid timed_out unreachable outcome_unknown not_found denied no_space no_memory"
-    " unavailable"
-).split()
-STATES = "waiting running held done failed in_doubt skipped".split()
-LONGEST_TIMEOUT = 2**31 - 1
-
-Site = str | os.PathLike[str] | None
+P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class Result(NamedTuple):
-    """How a transaction stood when the wait for it ended."""
+def blocking(plan: Callable[P, Plan[T]]) -> Callable[Concatenate["Client", P], T]:
+    def method(client: "Client", /, *arguments: P.args, **options: P.kwargs) -> T:
+        return client._run(plan(*arguments, **options))
 
-    id: int
-    state: str
-    message: str
-    outputs: Mapping[str, str]
-
-
-@functools.cache
-def library() -> Any:
-    """It is loaded on first use, so that a handler which submits nothing starts sooner."""
-    from ctypes import CDLL, c_char_p, c_int, c_size_t, c_void_p
-
-    folder = os.path.dirname(os.path.realpath(__file__))
-    loaded = CDLL(os.path.join(folder, "../../../libtxnmon.so.1"))
-    handle, text = c_void_p, c_char_p
-    prototypes: dict[str, list[Any]] = {  # the result, then the parameters
-        "client_new": [handle, text],
-        "client_free": [None, handle],
-        "client_message": [text, handle],
-        "client_submit": [c_int, handle, handle, c_void_p],
-        "client_call": [c_int, handle, handle, c_int, c_void_p, c_void_p],
-        "request_new": [handle, text],
-        "request_free": [None, handle],
-        "request_set_key": [None, handle, text],
-        "request_set_job": [None, handle, text],
-        "request_set_token": [None, handle, text],
-        "request_add_record": [None, handle],
-        "request_add_field": [None, handle, text, text],
-        "txn_state": [c_int, handle],
-        "txn_message": [text, handle],
-        "txn_output_name": [text, handle, c_size_t],
-        "txn_output": [text, handle, text],
-        "txn_free": [None, handle],
-    }
-    for name, (result, *parameters) in prototypes.items():
-        function = getattr(loaded, f"txnmon_{name}")
-        function.restype, function.argtypes = result, parameters
-    return loaded
+    method.__name__, method.__doc__ = plan.__name__, plan.__doc__
+    return method
 
 
-def encoded(value: object) -> bytes | None:
-    return None if value is None else text_of(value).encode()
+def unanswered(plan: Callable[P, Plan[int]]) -> Callable[Concatenate["Client", P], "Pending"]:
+    def send(client: "Client", /, *arguments: P.args, **options: P.kwargs) -> "Pending":
+        """As `submit`, but it does not wait for the answer."""
+        return client._send(next(plan(*arguments, **options)))
+
+    return send
 
 
-def fill(request: int, records: tuple[Record, ...], settings: dict[str, str | None]) -> None:
-    c = library()
-    for name, setting in settings.items():
-        getattr(c, f"txnmon_request_set_{name}")(request, encoded(setting))
-    for record in records:
-        c.txnmon_request_add_record(request)
-        for name, value in fields_of(record).items():
-            c.txnmon_request_add_field(request, encoded(name), encoded(value))
+def iterated(
+    pages: Callable[P, _looking.Pages]
+) -> Callable[Concatenate["Client", P], Iterator[Report]]:
+    def method(client: "Client", /, *arguments: P.args, **options: P.kwargs) -> Iterator[Report]:
+        return client._reports(pages(*arguments, **options))
+
+    method.__doc__ = pages.__doc__
+    return method
 
 
-def result_of(id: int, txn: object) -> Result:
-    c = library()
-    names = itertools.takewhile(bool, (c.txnmon_txn_output_name(txn, i) for i in itertools.count()))
-    outputs = {name.decode(): c.txnmon_txn_output(txn, name).decode() for name in names}
-    state = STATES[c.txnmon_txn_state(txn)]
-    return Result(id, state, c.txnmon_txn_message(txn).decode(), Fields(outputs))
+class Pending:
+    """A submission that is in flight."""
+
+    def __init__(self, client: "Client", connection: Connection, exchange: Exchange) -> None:
+        self._client = client
+        self._connection = connection
+        self._exchange = exchange
+        self._pid = os.getpid()
+
+    def result(self, timeout: float | None = None) -> int:
+        """Its id, once it is on disk. After a timeout it is still in flight."""
+        exchange = self._exchange
+        if not exchange.is_over:
+            if self._pid != os.getpid():
+                raise RuntimeError("a child process cannot wait for what its parent sent")
+            deadline = deadline_after(self._client._timeout if timeout is None else timeout)
+            self._client._alone(self._connection.run_until, lambda: exchange.is_over, deadline)
+        if not exchange.is_over:
+            raise Error("its answer has not come yet", "timed_out")
+        self._client._unheeded.pop(exchange, None)
+        return exchange.reply().number()
 
 
-def exchange(
-    site: Site, type: str, records: tuple[Record, ...], wait: int | None, **settings: str | None
-) -> Result:
-    """Submits, and then waits for `wait` milliseconds unless that is None."""
-    from ctypes import byref, c_uint64, c_void_p
+class Client:
+    """A site's client. Threads may share it, and it connects again when it needs to."""
 
-    c = library()
-    client = request = None
-    id, txn = c_uint64(), c_void_p()
-    try:
-        client = c.txnmon_client_new(None if site is None else os.fsencode(site))
-        if not client:
-            raise MemoryError
-        request = c.txnmon_request_new(encoded(type))
-        fill(request, records, settings)
-        if wait is None:
-            status = c.txnmon_client_submit(client, request, byref(id))
-        else:
-            status = c.txnmon_client_call(client, request, wait, byref(id), byref(txn))
-        if status:
-            message = c.txnmon_client_message(client).decode(errors="replace")
-            raise Error(message, STATUSES[status], id.value or None)
-        return result_of(id.value, txn) if txn else Result(id.value, "waiting", "", {})
-    finally:
-        c.txnmon_txn_free(txn)
-        c.txnmon_request_free(request)
-        c.txnmon_client_free(client)
+    def __init__(self, site: SitePath = None, *, timeout: float | None = None) -> None:
+        self.site = site_path(site)
+        self._timeout = timeout
+        self._is_closed = False
+        self._connections: dict[Lane, Connection] = {}
+        self._begin_in_process()
+        self._connection("requests")
+        clients.add(self)
 
+    submit = blocking(_submitting.submit)
+    send = unanswered(_submitting.submit)
+    submit_many = blocking(_submitting.submit_many)
+    call = blocking(_submitting.call)
+    show = blocking(_looking.show)
+    messages = iterated(_looking.Messages)
+    read = blocking(_looking.read)
+    get = blocking(_looking.get)
+    retry = blocking(_repairs.retry)
+    skip = blocking(_repairs.skip)
+    resolve = blocking(_repairs.resolve)
+    interrupt = blocking(_repairs.interrupt)
+    hold = blocking(_repairs.hold)
+    release = blocking(_repairs.release)
+    edit = blocking(_repairs.edit)
 
-def interruptibly(work: Callable[[], T]) -> T:
-    """The library carries on through signals, so Ctrl-C needs the wait to be in another thread."""
-    from concurrent.futures import Future
-    from threading import Thread
+    @overload
+    def wait(self, id: int, /, *, timeout: float | None = None) -> Result:
+        ...
 
-    future: Future[T] = Future()
+    @overload
+    def wait(self, ids: Iterable[int], /, *, timeout: float | None = None) -> builtins.list[Result]:
+        ...
 
-    def run() -> None:
+    @overload
+    def wait(
+        self, a: Ids, b: Ids, /, *ids: Ids, timeout: float | None = None
+    ) -> builtins.list[Result]:
+        ...
+
+    def wait(self, *ids: Ids, timeout: float | None = None) -> Result | builtins.list[Result]:
+        """Waits until each is finished or needs an operator: read each result's state."""
+        return self._run(_submitting.wait(ids, timeout))
+
+    def list(
+        self, *, after: int = 0, limit: int | None = None, **filters: object
+    ) -> builtins.list[Report]:
+        """The transactions that match all of the filters, by id."""
+        return [*self._reports(_looking.Transactions(after=after, limit=limit, **filters))]
+
+    def close(self) -> None:
+        """Waits for what `send` has sent, and raises the first failure that nobody has seen."""
         try:
-            future.set_result(work())
-        except BaseException as fault:
-            future.set_exception(fault)
+            with self._lock:
+                connection = self._connections.get("requests")
+                sent = [*self._unheeded]
+            if connection and sent:
+                deadline = deadline_after(self._timeout)
+                for exchange in sent:
+                    self._alone(connection.run_until, lambda: exchange.is_over, deadline)
+        finally:
+            self._disconnect()
+        self._unheeded.clear()
+        for exchange in sent:
+            exchange.check()
 
-    Thread(target=run, daemon=True).start()
-    return future.result()
+    def __enter__(self) -> "Client":
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind is None:
+            self.close()
+        else:
+            self._disconnect()
+
+    def _begin_in_process(self) -> None:
+        for connection in self._connections.values():
+            connection.close_descriptors()  # the parent goes on using it
+        self._connections = {}
+        self._lock = threading.RLock()
+        self._threads_within: set[int] = set()
+        self._unheeded: dict[Exchange, None] = {}  # of `send`: in flight, or failed unseen
+
+    def _disconnect(self) -> None:
+        with self._lock:
+            self._is_closed = True
+            while self._connections:
+                self._connections.popitem()[1].close()
+
+    def _connection(self, lane: Lane) -> Connection:
+        with self._lock:
+            if self._is_closed:
+                raise Error("the client is closed")
+            if lane == "batch":
+                return Connection(self.site)
+            if lane in self._connections and not self._connections[lane].is_usable():
+                self._connections.pop(lane).close()
+            if lane not in self._connections:
+                self._connections[lane] = Connection(self.site)
+            return self._connections[lane]
+
+    def _alone(self, work: Callable[..., T], *arguments: Any) -> T:
+        """A signal handler must not enter a connection that its own thread is in."""
+        me = threading.get_ident()
+        if me in self._threads_within:
+            raise RuntimeError("a signal handler cannot use a client that it has interrupted")
+        try:
+            self._threads_within.add(me)
+            return work(*arguments)
+        finally:
+            self._threads_within.discard(me)
+
+    def _take(self, step: Step, connection: Connection, is_reached: Callable[[], bool]) -> None:
+        try:
+            connection.start(step.exchanges)
+            connection.run_until(is_reached, step.ends_at(self._timeout))
+        finally:
+            connection.withdraw(step.exchanges)
+
+    def _run(self, plan: Plan[T]) -> T:
+        batch: Connection | None = None
+        failure: Error | None = None
+        try:
+            while True:
+                try:
+                    step = plan.throw(failure) if failure else next(plan)
+                except StopIteration as end:
+                    result: T = end.value
+                    return result
+                failure = None
+                if not step.exchanges:
+                    time.sleep(step.waits)
+                    continue
+                try:
+                    if step.lane != "batch":
+                        connection = self._alone(self._connection, step.lane)
+                    else:
+                        connection = batch = batch or self._connection("batch")
+                except Error as error:
+                    failure = error
+                    continue
+                self._alone(self._take, step, connection, step.is_over)
+        finally:
+            if batch:
+                batch.close()
+
+    def _send(self, step: Step) -> Pending:
+        (exchange,) = step.exchanges
+        connection = self._alone(self._connection, step.lane)
+        self._unheeded[exchange] = None
+        exchange.on_over = functools.partial(self._note_answer, exchange)
+        self._alone(self._take, step, connection, lambda: not connection.output)
+        return Pending(self, connection, exchange)
+
+    def _note_answer(self, exchange: Exchange) -> None:
+        if not exchange.error:
+            self._unheeded.pop(exchange, None)
+
+    def _reports(self, pages: _looking.Pages) -> Iterator[Report]:
+        while pages.has_more:
+            yield from self._run(pages.next_page())
+
+
+clients: "weakref.WeakSet[Client]" = weakref.WeakSet()
+
+
+def leave_parents_connections() -> None:
+    for client in clients:
+        client._begin_in_process()
+
+
+os.register_at_fork(after_in_child=leave_parents_connections)
+
+
+def connect(site: SitePath = None, *, timeout: float | None = None) -> Client:
+    """`timeout` is the longest that the subsystem may be late with an answer."""
+    return Client(site, timeout=timeout)
 
 
 def submit(
     type: str,
     *records: Record,
-    key: str | None = None,
-    job: str | None = None,
-    token: str | None = None,
-    site: Site = None,
+    key: Value | None = None,
+    job: Value | None = None,
+    token: Value | None = None,
+    at: datetime | None = None,
+    after: float | timedelta | None = None,
+    site: SitePath = None,
 ) -> int:
-    """Returns the transaction's id once it is on disk, or raises Error."""
-    return exchange(site, type, records, None, key=key, job=job, token=token).id
+    """`Client.submit`, on a connection of its own."""
+    with Client(site) as client:
+        return client.submit(type, *records, key=key, job=job, token=token, at=at, after=after)
 
 
 def call(
     type: str,
     *records: Record,
-    key: str | None = None,
-    job: str | None = None,
-    token: str | None = None,
-    site: Site = None,
+    key: Value | None = None,
+    job: Value | None = None,
+    token: Value | None = None,
+    site: SitePath = None,
     timeout: float | None = None,
 ) -> Result:
-    """Submits, and waits until it is finished or needs an operator: read the result's state."""
-    wait = -1 if timeout is None else math.ceil(min(max(timeout * 1000, 0), LONGEST_TIMEOUT))
-    return interruptibly(lambda: exchange(site, type, records, wait, key=key, job=job, token=token))
+    """`Client.call`, on a connection of its own."""
+    with Client(site) as client:
+        return client.call(type, *records, key=key, job=job, token=token, timeout=timeout)
