@@ -4,6 +4,7 @@ import asyncio
 import grp
 import os
 import random
+import re
 import signal
 import sys
 import threading
@@ -349,3 +350,14 @@ def test_each_group_may_do_what_its_commands_may(make_site):
     }.items():
         result = rig.site.execute(*PYTHON, "-c", script, user=User(60001, group), env=environment)
         assert result.stdout.split() == expected.split()
+
+
+def test_the_codec_knows_each_member_of_a_row_each_status_and_each_state():
+    from txnmon import _wire
+
+    row = (SOURCE / "txnlib/wire/row.c").read_text()
+    assert f"HAS_ALL = (1 << {len(_wire.ROW_MEMBERS)}) - 1" in row
+    header = (SOURCE / "txnlib/include/txnmon.h").read_text()
+    for enum, prefix, names in ("status", "", _wire.STATUSES), ("state", "STATE_", _wire.STATES):
+        body = header.partition(f"enum txnmon_{enum} {{")[2].partition("}")[0]
+        assert re.findall(rf"TXNMON_{prefix}(\w+) =", body) == [name.upper() for name in names]
