@@ -7,7 +7,7 @@ import signal
 from support.pair import wait_for_role
 from support.processes import is_alive
 from support.rig import Rig, kill, once
-from support.waiting import wait_until
+from support.waiting import DEADLINE, wait_until
 
 SERVICES = [
     {"service": "ON", "command": ["sleep", "600"], "autostart": False},
@@ -16,13 +16,13 @@ SERVICES = [
 JOBS = [{"job": "WAIT", "schedule": "0 0 29 2 *", "action": ["wait", "1"]}]
 
 
-def start_puppets(make_pair, handler="module", **settings):
+def start_puppets(make_pair, **settings):
     """Returns the pair, and the primary's rig. The service ON is started, and OFF is stopped."""
     rigs = []
 
     def prepare(site):
-        rigs.append(Rig(site, "multi", handler))
-        rigs[-1].configure(site={"services": SERVICES, "jobs": JOBS}, **settings)
+        rigs.append(Rig(site, "multi", "command"))
+        rigs[-1].configure({"workers": 2}, {"services": SERVICES, "jobs": JOBS}, **settings)
 
     pair = make_pair(prepare)
     pair.start()
@@ -55,7 +55,7 @@ def go_on_alone(site, **options):
 
 
 def test_a_handover_finishes_what_is_in_hand_and_reruns_nothing(make_pair):
-    pair, rig = start_puppets(make_pair, after_crash="hold")
+    pair, rig = start_puppets(make_pair)
     first, second = pair.sites
     gate, busy = rig.occupy()
     service = services(first)["ON"]["pid"]
@@ -68,7 +68,7 @@ def test_a_handover_finishes_what_is_in_hand_and_reruns_nothing(make_pair):
     assert f"took over from {os.uname().nodename}:{first.path}" in asking.stdout.read()
     assert (asking.wait(), waiting.wait()) == (0, 0), waiting.stderr.read()
 
-    assert rig.attempts() == [busy] and second.read("attempts").split() == list(map(str, later))
+    assert rig.attempts() == [busy] and sorted(map(int, second.read("attempts").split())) == later
     shown = [second.show(id) for id in (busy, *later)]
     assert {(each["state"], each["attempts"], each["rerun"]) for each in shown} == {
         ("done", 1, False)
@@ -79,10 +79,16 @@ def test_a_handover_finishes_what_is_in_hand_and_reruns_nothing(make_pair):
     assert not is_alive(service)
     assert str(second.path) in first.run("submit", "JOB", "N=1", status=1).stderr
 
-    second.run("cancel", "MON")
+    # Back again, from a stopped standby, past a handler that needs another transaction to run.
+    gate = second.gate()
+    caller = second.submit("JOB", "caller", DO=f"{gate.shell}; txnmon submit JOB N=1 --wait")
+    gate.wait()
     first.run("stop")
-    assert str(second.path) in first.json("takeover")["took_over_from"]
-    assert first.monitor("MON")["status"] == "stopped"
+    asking = first.spawn("takeover", "--json")
+    wait_until(lambda: "to hand over" in second.log(), "the handover to begin")
+    gate.open()
+    assert str(second.path) in json.loads(asking.communicate(timeout=DEADLINE)[0])["took_over_from"]
+    assert (first.show(caller)["state"], first.show(caller)["attempts"]) == ("done", 1)
     assert "already the primary" in first.text("takeover")
 
 
@@ -107,7 +113,7 @@ def test_a_primary_goes_on_as_before_when_the_request_is_withdrawn(make_pair):
 
 
 def test_a_paused_subsystem_loses_its_handlers_with_its_lease(make_pair):
-    pair, rig = start_puppets(make_pair, "command", retries=0)
+    pair, rig = start_puppets(make_pair, retries=0)
     site = pair.primary
     (guard,) = guards(site)
     kill(guard)

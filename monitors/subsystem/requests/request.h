@@ -8,7 +8,11 @@ struct takeover {
     struct connection *asker; /* or NULL */
     int64_t linked_at;        /* when the database was last seen to answer */
     int64_t heeded_at;        /* when the primary last said what it waits for, or was not asked */
-    int64_t busy_at;          /* on the primary: when it last was short of HANDOVER_IDLE */
+
+    /* On the primary. */
+    int64_t busy_at; /* when it last was short of HANDOVER_IDLE */
+    int64_t next_look;
+    bool has_waiting_handler; /* as of the last */
 };
 
 /* The server's context, with the little that outlasts a single request. */

@@ -1,15 +1,19 @@
 #include "monitors/subsystem/requests/takeover.h"
 
+#include "monitors/subsystem/dispatch/worker.h"
 #include "monitors/subsystem/lifecycle/handover.h"
 #include "monitors/subsystem/replication/alone.h"
 #include "monitors/subsystem/requests/batch.h"
 #include "monitors/subsystem/requests/topics.h"
+#include "txnlib/system/mark.h"
 #include "txnlib/system/site.h"
 
 /* A database that restarts within this ends no takeover. */
 #define PATIENCE (3 * SECOND)
 /* For how long a primary may beat without a word of handing over. */
 #define LONGEST_DISREGARD (10 * SECOND)
+/* Telling who a client is reads /proc. */
+#define BETWEEN_LOOKS (500 * MILLISECOND)
 
 #define GO_ON_ALONE "\"txnmon takeover --alone --reason TEXT\""
 
@@ -157,23 +161,54 @@ bool takeover_ask(struct call *call)
     return call->site->mode == MODE_STARTED ? ask_primary(call) : answer(call, "stopped", NULL);
 }
 
+static bool is_handler(const struct dispatcher *dispatcher, struct connection *connection)
+{
+    if (!connection_is_own(connection))
+        return false;
+    const struct worker *worker;
+    for (struct workers_cursor at = {0}; (worker = workers_next(dispatcher, &at));)
+        if (worker->claim.active &&
+            mark_is_on(connection->peer.pid, mark_of(dispatcher->site->lock.identity, worker->pid)))
+            return true;
+    return false;
+}
+
+/* One that waits for another transaction could never finish while no attempt begins. */
+static bool has_waiting_handler(struct requests *requests)
+{
+    const struct subsystem *subsystem = requests->subsystem;
+    struct takeover *takeover = &requests->takeover;
+    if (subsystem->site->now < takeover->next_look)
+        return takeover->has_waiting_handler;
+    takeover->next_look = subsystem->site->now + BETWEEN_LOOKS;
+    const GList *link = subsystem->server->all.head;
+    while (link && !(((struct connection *)link->data)->waiting_calls > 0 &&
+                     is_handler(subsystem->dispatcher, link->data)))
+        link = link->next;
+    return takeover->has_waiting_handler = link != NULL;
+}
+
+/* What a client has under way that attempts may go on beside; or NULL. */
+static const char *find_request(struct requests *requests)
+{
+    if (maintenance_is_under_way(requests->subsystem->server))
+        return "a backup, verify or export";
+    if (requests->master_load || requests->repair)
+        return requests->repair ? "a repair" : "a load";
+    return has_waiting_handler(requests) ? "a handler that waits for other work" : NULL;
+}
+
 /* A batch that begins when all else is done is not waited for, or there might always be one. */
 void takeover_step(struct requests *requests)
 {
     struct subsystem *subsystem = requests->subsystem;
-    const struct site *site = subsystem->site;
     if (!subsystem->replication)
         return;
-    bool is_asked = *subsystem->replication->news.successor;
-    const char *request = NULL;
-    if (is_asked && maintenance_is_under_way(subsystem->server))
-        request = "a backup, verify or export";
-    else if (requests->master_load || requests->repair)
-        request = requests->repair ? "a repair" : "a load";
-    bool needs_work = request != NULL;
-    if (site->handover < HANDOVER_IDLE)
-        requests->takeover.busy_at = site->now;
+    if (subsystem->site->handover < HANDOVER_IDLE)
+        requests->takeover.busy_at = subsystem->site->now;
+    const char *request = *subsystem->replication->news.successor ? find_request(requests) : NULL;
     if (!request && batch_began_by(requests, requests->takeover.busy_at))
-        request = "a batch";
-    handover_step(subsystem, request, needs_work);
+        handover_step(subsystem, "a batch", false);
+    else
+        handover_step(subsystem, request, request != NULL);
 }
