@@ -7,6 +7,7 @@ appends the id that LATEST had before, so a second posting and a wrong order bot
 Now and then it does all that and asks for a retry. Every run is noted in the plain file `runs`, as
 runs.py describes. The program that is held after a crash sometimes dies after that note.
 Every seventh id also submits an echo: a follow-on transfer with the key ECHO, which has none itself.
+For every third id, the module also writes a record of the typed file RECEIPTS.
 """
 
 import signal
@@ -20,10 +21,19 @@ from support.waiting import DEADLINE
 
 HERE = Path(__file__).parent
 HELD_TYPE = "PAY"
+COPROCESS_TYPE = "BIL"
 # The queue or transaction file of each type. A key's order holds within one of them.
-QUEUES = {"TRF": "FAST", "FEE": "MIXED", HELD_TYPE: "MIXED", "BIL": "BILLS"}
+QUEUES = {"TRF": "FAST", "FEE": "MIXED", HELD_TYPE: "MIXED", COPROCESS_TYPE: "BILLS"}
 KILLED = -signal.SIGKILL
-UNREACHABLE = 5
+REFUSED, NOT_ALL_DONE, UNREACHABLE = 1, 4, 5
+FILES = """
+    layouts = ( { layout = "RECEIPT"; fields = (
+      { name = "Id"; type = "zoned"; digits = 9; },
+      { name = "Amount"; type = "packed"; digits = 5; } ); } );
+    master_files = ( "ACCOUNTS", "LATEST", "POSTINGS",
+      { file = "RECEIPTS"; layout = "RECEIPT"; key = ["Id"]; } );
+    logical_files = ( { file = "BYAMOUNT"; over = "RECEIPTS"; key = ["Amount"]; } );
+"""
 
 
 class Bank:
@@ -42,6 +52,7 @@ class Bank:
             return {**names, "module": "transfer.so", **patient, **settings}
 
         site.configure(
+            FILES,
             N36=[
                 {"monitor": "FASTMON", "queue": "FAST", "workers": 3},
                 {"monitor": "MIXEDMON", "queue": "MIXED", "workers": 2},
@@ -52,7 +63,7 @@ class Bank:
                 program(HELD_TYPE, after_crash="hold", environment=["HELD=1"]),
             ],
             single_monitors=[
-                {"monitor": "BILLMON", "file": "BILLS", "transaction": "BIL"}
+                {"monitor": "BILLMON", "file": "BILLS", "transaction": COPROCESS_TYPE}
                 | {"coprocess": ["./coprocess"], **patient}
             ],
         )
@@ -64,15 +75,22 @@ class Bank:
         """
         with self.launching:
             process = self.site.spawn(*arguments)
+        return self.finish(process, input, also)
+
+    def finish(self, process, input, also, excuses=()):
+        """The second half of run(). It may also be refused, in the words of one of `excuses`."""
+        arguments = process.args[process.args.index("txnmon") + 1 :]
         try:
             output, errors = process.communicate(input, timeout=2 * DEADLINE)
         except subprocess.TimeoutExpired:
             raise AssertionError(f"txnmon {arguments} hangs\n{self._describe()}") from None
-        status = process.returncode
+        status, lines = process.returncode, output.split("\n")[:-1]
+        if status == REFUSED and any(words in errors for words in excuses):
+            return False, lines
         assert status in (0, KILLED, UNREACHABLE, *also) and "damaged" not in errors, (
-            f"txnmon {arguments} exited {status}: {errors}"
+            f"txnmon {str(arguments)[:200]} exited {status}: {errors}"
         )
-        return status in (0, *also), output.split("\n")[:-1]
+        return status in (0, *also), lines
 
     def _describe(self):
         """What shows the cause of a hang, which its seed may not bring back."""

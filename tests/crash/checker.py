@@ -3,29 +3,33 @@
 import json
 import re
 from collections import Counter
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
-from crash.bank import HELD_TYPE
+from crash.bank import COPROCESS_TYPE, HELD_TYPE
 from crash.runs import read_runs
 
 CAUSES = {"retry", "crashed", "timed_out", "deadlock", "cut_short"}
 
 
-def _none(promise, breaches):
+def none(promise, breaches):
     breaches = list(breaches)
     assert not breaches, f"{promise}: {len(breaches)} breaches, such as {str(breaches[:5])[:1000]}"
+
+
+def differences(first, second):
+    return ((a, b) for a, b in zip_longest(first, second) if a != b)
 
 
 def check_accepted(testimony, stored):
     stored = [each for each in stored if each["key"] != "ECHO"]
     by_ref = {each["records"][0]["ref"]: each for each in stored}
     refs = Counter(each["records"][0]["ref"] for each in stored)
-    _none("none is accepted twice", (ref for ref, times in refs.items() if times > 1))
-    _none(
+    none("none is accepted twice", (ref for ref, times in refs.items() if times > 1))
+    none(
         "every acknowledged id exists, and is that transaction's",
         ((ref, id) for ref, id in testimony.acknowledged if by_ref.get(ref, {}).get("id") != id),
     )
-    _none(
+    none(
         "each is stored as it was sent",
         (
             each["id"]
@@ -34,7 +38,7 @@ def check_accepted(testimony, stored):
         ),
     )
     batches = [[by_ref[ref]["id"] for ref in refs if ref in by_ref] for refs in testimony.batches]
-    _none(
+    none(
         "a batch is whole, with consecutive ids, or absent",
         (
             refs[0]
@@ -45,9 +49,9 @@ def check_accepted(testimony, stored):
 
 
 def check_completed(testimony, stored):
-    _none("each is done", ((e["id"], e["state"]) for e in stored if e["state"] != "done"))
+    none("each is done", ((e["id"], e["state"]) for e in stored if e["state"] != "done"))
     seqs = {each["id"]: each["seq"] for each in stored}
-    _none(
+    none(
         "a reported completion stands",
         ((id, seq) for id, seq in testimony.completed if seqs.get(id) != seq),
     )
@@ -55,15 +59,15 @@ def check_completed(testimony, stored):
 
 def check_postings(site, stored):
     postings = {int(id): text.split() for id, text in site.master("POSTINGS").items()}
-    _none("only what is stored is posted", postings.keys() - {each["id"] for each in stored})
-    _none("each is posted once", (e["id"] for e in stored if len(postings.get(e["id"], [])) != 1))
+    none("only what is stored is posted", postings.keys() - {each["id"] for each in stored})
+    none("each is posted once", (e["id"] for e in stored if len(postings.get(e["id"], [])) != 1))
 
     latest, overtaken = {}, []
     for each in stored:
         if postings[each["id"]] != [latest.get(each["key"], "0")]:
             overtaken.append((each["key"], each["id"], "after", *postings[each["id"]]))
         latest[each["key"]] = str(each["id"])
-    _none("each key keeps its order", overtaken)
+    none("each key keeps its order", overtaken)
 
 
 def check_follow_ons(site, stored):
@@ -71,7 +75,7 @@ def check_follow_ons(site, stored):
     posted = map(int, site.master("POSTINGS"))
     others = {each["id"] for each in stored if each["key"] != "ECHO"}
     owed = Counter(id for id in posted if id % 7 == 0 and id in others)
-    _none("each follow-on is submitted once", (echoes - owed) + (owed - echoes))
+    none("each follow-on is submitted once", (echoes - owed) + (owed - echoes))
 
 
 def check_money(site, stored):
@@ -80,7 +84,16 @@ def check_money(site, stored):
         owed[record["from"]] -= int(record["amount"])
         owed[record["to"]] += int(record["amount"])
     found = {account: int(text) for account, text in site.master("ACCOUNTS").items()}
-    _none("the money adds up", (a for a in {*owed, *found} if owed[a] != found.get(a)))
+    none("the money adds up", (a for a in {*owed, *found} if owed[a] != found.get(a)))
+
+
+def check_receipts(site, stored):
+    filed = (each for each in stored if each["id"] % 3 == 0 and each["type"] != COPROCESS_TYPE)
+    owed = [(int(each["records"][0]["amount"]), each["id"]) for each in filed]
+    for file, expected in ("RECEIPTS", owed), ("BYAMOUNT", sorted(owed)):
+        records = (row["fields"] for row in site.json_lines("dsppfm", file))
+        found = ((int(each["Amount"]), int(each["Id"])) for each in records)
+        none(f"{file} has each receipt", differences(expected, found))
 
 
 def read_histories(site):
@@ -89,27 +102,27 @@ def read_histories(site):
     return {each["id"]: each["details"]["history"] for each in map(json.loads, lines)}
 
 
-def check_runs(site, stored):
+def check_runs(site, stored, runs):
     """Each run is an attempt of its own, and each further attempt has a cause. Counts the causes."""
-    runs, histories = read_runs(site), read_histories(site)
+    histories = read_histories(site)
     attempts = {each["id"]: each["attempts"] for each in stored}
-    _none("what is done has run, and nothing else", runs.keys() ^ attempts.keys())
+    none("what is done has run, and nothing else", runs.keys() ^ attempts.keys())
 
     again = [(id, *pair) for id in runs for pair in pairwise(runs[id])]
-    _none(
+    none(
         "only a power cut keeps a run from being counted",
         ((id, a, b) for id, a, b in again if a.boot == b.boot and a.attempt >= b.attempt),
     )
-    _none(
+    none(
         "the last run is the last attempt",
         ((id, runs[id], attempts[id]) for id in runs if runs[id][-1].attempt != attempts[id]),
     )
-    _none("each further run is told that it is one", ((id, b) for id, _, b in again if not b.rerun))
-    _none(
+    none("each further run is told that it is one", ((id, b) for id, _, b in again if not b.rerun))
+    none(
         "only a power cut makes a first attempt a rerun",
         (id for id in runs for run in runs[id] if run.rerun and (run.attempt, run.boot) == (1, 0)),
     )
-    _none(
+    none(
         "`rerun` stays as the last run saw it",
         (each["id"] for each in stored if each["rerun"] != runs[each["id"]][-1].rerun),
     )
@@ -118,7 +131,7 @@ def check_runs(site, stored):
         return [event for event in histories.get(id, []) if event["event"] == kind]
 
     causes = {id: [event["outcome"] for event in events(id, "attempt")[:-1]] for id in runs}
-    _none(
+    none(
         "each further attempt has its cause in the history",
         (
             (id, attempts[id], causes[id])
@@ -127,7 +140,7 @@ def check_runs(site, stored):
         ),
     )
     held = (each["id"] for each in stored if each["type"] == HELD_TYPE)
-    _none(
+    none(
         "a held program is rerun only by an operator",
         (id for id in held if max(len(runs[id]), attempts[id]) > 1 + len(events(id, "retry"))),
     )
@@ -135,12 +148,11 @@ def check_runs(site, stored):
     return counts + Counter("a power cut" for _, a, b in again if a.attempt >= b.attempt)
 
 
-def check_deaths(site, killed):
+def check_deaths(log, ended):
     """A process that fell by itself would otherwise pass for one more kill."""
-    log = site.log()
-    *earlier, _ = map(int, re.findall(r"started as process (\d+)", log))
-    _none("no subsystem dies unless it is killed", set(earlier) - killed)
-    _none("nothing crashes", re.findall(r".*(?:SIG(?:ABRT|SEGV|BUS|TRAP)|ending at once).*", log))
+    *earlier, last = map(int, re.findall(r"started as process (\d+)", log))
+    none("no subsystem dies unless it is killed", set(earlier) - ended - {last})
+    none("nothing crashes", re.findall(r".*(?:SIG(?:ABRT|SEGV|BUS|TRAP)|ending at once).*", log))
 
 
 def drain(site):
@@ -153,14 +165,19 @@ def drain(site):
 def check(site, testimony, killed):
     """Lets the site finish its work, checks it, and returns counts for a summary."""
     drain(site)
+    check_deaths(site.log(), killed)
+    return check_drained(site, testimony, read_runs(site))
+
+
+def check_drained(site, testimony, runs):
     stored = site.list()
     check_accepted(testimony, stored)
     check_completed(testimony, stored)
     check_postings(site, stored)
     check_money(site, stored)
     check_follow_ons(site, stored)
-    reruns = check_runs(site, stored)
-    check_deaths(site, killed)
+    check_receipts(site, stored)
+    reruns = check_runs(site, stored, runs)
     return {
         "transactions posted": len(stored),
         "of them acknowledged": len(set(testimony.acknowledged)),

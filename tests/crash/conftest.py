@@ -8,13 +8,14 @@ from crash.bank import Bank
 from system.conftest import make_site, site, stage  # noqa: F401
 
 # A long run is made of rounds, each on a new site, so that the checker's memory is bounded.
-LONGEST_ROUND = {"kills": 1000, "cuts": 100}
+LONGEST_ROUND = {"kills": 1000, "cuts": 100, "takeovers": 25}
 
 
 def pytest_addoption(parser):
     parser.addoption("--seed", type=int, default=1, help="of the first round")
     parser.addoption("--kills", type=int, default=150, help="how many processes to kill")
     parser.addoption("--cuts", type=int, default=8, help="how often to cut the power")
+    parser.addoption("--takeovers", type=int, default=6, help="how often a standby takes over")
 
 
 def pytest_generate_tests(metafunc):

@@ -100,7 +100,7 @@ class Disk:
         chance that an unsynced change is kept.
         """
         self._luck = self._random.choice([0, 0, 0.5, 0.9]) if luck is None else luck
-        remains = self._remains(self._site.path, only=["store", "journal"])
+        remains = self._remains(self._site.path, only=["store", "journal", "role"])
         self.erase()
         self._lay_down(self._site.path, remains)
         self.tally["power cuts"] += 1
@@ -112,6 +112,7 @@ class Disk:
     def erase(self):
         for name in "store", "journal":
             shutil.rmtree(self._site.path / name, ignore_errors=True)
+        (self._site.path / "role").unlink(missing_ok=True)
         for record in self._folder.iterdir():
             record.unlink()
 

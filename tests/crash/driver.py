@@ -88,10 +88,24 @@ class Driver:
         self._dying.append(pid)
         self.tally.update(["kills", f"kills of a {role}"])
 
+    def pids(self, role=None):
+        names = {pid: self._name_of(pid) for pid in all_pids()}
+        return [pid for pid, name in names.items() if name and (not role or name == ROLES[role][0])]
+
+    def pause(self, role=None):
+        """Every process, or those of one role, until resume()."""
+        stopped = set()
+        while pids := set(self.pids(role)) - stopped:
+            stopped |= pids
+            self._paused += [(float("inf"), pid) for pid in pids if self._send(pid, signal.SIGSTOP)]
+
+    def kill(self, role):
+        self.killed.update(pid for pid in self.pids(role) if self._send(pid, signal.SIGKILL))
+
     def kill_all(self):
         """Returns when none is left. The subsystem goes first, so that it tidies nothing up."""
         struck = set()
-        while pids := list(filter(self._name_of, all_pids())):
+        while pids := self.pids():
             pids.sort(key=lambda pid: self._name_of(pid) != ROLES["subsystem"][0])
             struck.update(pid for pid in pids if self._send(pid, signal.SIGKILL))
             time.sleep(0.001)

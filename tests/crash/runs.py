@@ -1,8 +1,8 @@
 """
 Reads what the bank's handlers noted of their own runs.
 
-The file has `ID ATTEMPT RERUN;` for each beginning and `cut;` for each power cut, in the order in
-which they happened.
+The file has `ID ATTEMPT RERUN PID TIME;` for each beginning and `cut;` for each power cut, in the
+order in which they happened.
 """
 
 import re
@@ -16,7 +16,9 @@ RUNS = "runs"
 class Run:
     attempt: int
     rerun: bool
-    boot: int  # how many power cuts came before it
+    pid: int
+    at: float
+    boot: int  # how many power cuts came before it, or losses of a machine
 
 
 def note_power_cut(site):
@@ -32,6 +34,7 @@ def read_runs(site):
         if note == "cut":
             boot += 1
         else:
-            id, attempt, rerun = map(int, note.split())
-            runs[id].append(Run(attempt, bool(rerun), boot))
+            *numbers, at = note.split()
+            id, attempt, rerun, pid = map(int, numbers)
+            runs[id].append(Run(attempt, bool(rerun), pid, float(at), boot))
     return runs

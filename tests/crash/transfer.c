@@ -6,14 +6,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <txnmon.h>
 #include <unistd.h>
 
 static void note_run(const txnmon_txn *txn)
 {
     int file = open("runs", O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
-    if (file < 0 || dprintf(file, "\n%" PRIu64 " %u %d;\n", txnmon_txn_id(txn),
-                            txnmon_txn_attempts(txn), txnmon_txn_rerun(txn)) < 0)
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    if (file < 0 || dprintf(file, "\n%" PRIu64 " %u %d %d %lld.%06ld;\n", txnmon_txn_id(txn),
+                            txnmon_txn_attempts(txn), txnmon_txn_rerun(txn), getpid(),
+                            (long long)now.tv_sec, now.tv_nsec / 1000) < 0)
         abort();
     close(file);
 }
@@ -29,6 +33,14 @@ static void add(txnmon_txn *txn, const char *account, long long amount)
     char value[32];
     snprintf(value, sizeof value, "%lld", read_number(txn, "ACCOUNTS", account) + amount);
     txnmon_txn_write(txn, "ACCOUNTS", account, value);
+}
+
+static void file_receipt(txnmon_txn *txn, const char *id)
+{
+    txnmon_record *receipt = txnmon_txn_new_record(txn, "RECEIPTS");
+    txnmon_record_set(receipt, "Id", id);
+    txnmon_record_set(receipt, "Amount", txnmon_txn_field(txn, 0, "amount"));
+    txnmon_txn_put(txn, "RECEIPTS", receipt);
 }
 
 static void echo(txnmon_txn *txn)
@@ -71,6 +83,8 @@ enum txnmon_outcome txnmon_program_process(void *state, txnmon_txn *txn)
              read_number(txn, "LATEST", key));
     txnmon_txn_write(txn, "POSTINGS", id, posting);
     txnmon_txn_write(txn, "LATEST", key, id);
+    if (txnmon_txn_id(txn) % 3 == 0)
+        file_receipt(txn, id);
     if (txnmon_txn_id(txn) % 7 == 0 && strcmp(key, "ECHO") != 0)
         echo(txn);
 

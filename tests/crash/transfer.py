@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import time
 
 RUNS = os.open("runs", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644)
 
@@ -22,7 +23,8 @@ def add(account, amount):
 
 for txn in map(json.loads, sys.stdin):
     id, key = str(txn["id"]), txn["key"]
-    os.write(RUNS, f"\n{id} {txn['attempts']} {txn['rerun']:d};\n".encode())
+    note = f"{id} {txn['attempts']} {txn['rerun']:d} {os.getpid()} {time.time()}"
+    os.write(RUNS, f"\n{note};\n".encode())
     for record in txn["records"]:
         add(record["from"], -int(record["amount"]))
         add(record["to"], int(record["amount"]))

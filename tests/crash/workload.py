@@ -8,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import count
 
-from crash.bank import HELD_TYPE, QUEUES
+from crash.bank import HELD_TYPE, NOT_ALL_DONE, QUEUES, REFUSED
 from support.waiting import DEADLINE, wait_until
 
 ACCOUNTS = 40
 KEYS = 6
-REFUSED, NOT_ALL_DONE = 1, 4
+OPERATORS_SLOWNESS = 5
 
 
 @dataclass
@@ -65,9 +65,9 @@ class Client:
         pick = self._random.choice
         return pick([[], ["--token", token]]) + pick([[], ["--wait"]])
 
-    def submit_one(self):
+    def submit_one(self, insists=False):
         ref, transaction = self._invent()
-        flags = self._flags(ref)
+        flags = ["--token", ref] if insists else self._flags(ref)
         fields = [f"{name}={value}" for name, value in transaction["records"][0].items()]
         words = [transaction["type"], "--key", transaction["key"], *flags, *fields]
         self._submit([ref], words, "--token" in flags)
@@ -135,11 +135,14 @@ class Workload:
     def __init__(self, bank, seed):
         self.testimony = Testimony()
         self.flood = Client(bank, self.testimony, f"{seed}.flood").flood
+        self.bystander = Client(bank, self.testimony, f"{seed}.bystander")
+        self.slowness = 1  # how many rests in a row a client takes, unless it is awaited
         self._bank = bank
         self._seed = seed
         self._closing = threading.Event()
         self._closed = threading.Event()
         self._rounds = [0] * len(ROUTINES)
+        self._awaited = list(self._rounds)
         self._threads = ThreadPoolExecutor(len(ROUTINES))
 
     def _repeat(self, number):
@@ -150,7 +153,11 @@ class Workload:
         while not end.is_set():
             routine(client)
             self._rounds[number] += 1
-            end.wait(rest)
+            for rests in count(1):
+                is_wanted = routine is Client.operate and rests >= OPERATORS_SLOWNESS
+                is_wanted |= self._rounds[number] <= self._awaited[number]
+                if end.wait(rest) or is_wanted or rests >= self.slowness:
+                    break
 
     def __enter__(self):
         self._running = [self._threads.submit(self._repeat, n) for n in range(len(ROUTINES))]
@@ -164,7 +171,7 @@ class Workload:
 
     def await_progress(self):
         """Left in peace, every client gets an answer, and all that was accepted gets its turn."""
-        before = list(self._rounds)
+        before = self._awaited = list(self._rounds)
         wait_until(
             lambda: self.raise_failure() or all(map(int.__gt__, self._rounds, before)),
             "every client to be answered",

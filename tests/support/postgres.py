@@ -32,7 +32,7 @@ def find_programs(folder):
 
 class Postgres:
     def __init__(self, copies=None):
-        """Given a running server, it is a replica, which follows that by way of the proxy `link`."""
+        """Given a running server, it is a replica, which follows that through the proxy `link`."""
         self.folder = Path(tempfile.mkdtemp(prefix="txnmon-postgres-"))
         self.programs = find_programs(self.folder)
         os.chown(self.folder, OWNER.uid, OWNER.gid)
