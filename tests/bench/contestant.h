@@ -25,7 +25,7 @@ struct contestant {
     void *(*start)(const void *variant, const char *folder);
     void (*stop)(void *server);
 
-    /* For a connector: the server that several sites would share. */
+    /* For a connector or replication: the server that several sites would share. */
     pid_t (*shared_process)(void *server);
 
     /* Each client has a thread. `submit` returns when the movement is on disk. */
@@ -57,6 +57,8 @@ extern const struct contestant txnmon_coprocess;
 extern const struct contestant txnmon_command;
 extern const struct contestant txnmon_one_worker;
 extern const struct contestant txnmon_eight_workers;
+extern const struct contestant txnmon_replicated;
+extern const struct contestant txnmon_followed;
 extern const struct contestant redis_peer;
 extern const struct contestant postgresql_peer;
 extern const struct contestant beanstalkd_peer;

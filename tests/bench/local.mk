@@ -36,7 +36,8 @@ tests_bench_bench_SOURCES = $(BENCH_SHARED) \
 	tests/bench/postgresql.c \
 	tests/bench/redis.c \
 	tests/bench/score.c tests/bench/score.h \
-	tests/bench/txnmon.c \
+	tests/bench/standby.c tests/bench/standby.h \
+	tests/bench/txnmon.c tests/bench/txnmon.h \
 	tests/bench/unbuilt.c
 tests_bench_bench_CPPFLAGS = $(BENCH_CPPFLAGS) $(NATS_CFLAGS) \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags-only-I libpq))

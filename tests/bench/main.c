@@ -5,12 +5,13 @@
 #include "tests/bench/bench.h"
 #include "tests/bench/machine.h"
 #include "tests/bench/score.h"
+#include "tests/bench/standby.h"
 
 static const struct contestant *const contestants[] = {
     &txnmon_dedicated,  &txnmon_normal,        &txnmon_coprocess, &txnmon_command,
     &txnmon_one_worker, &txnmon_eight_workers, &redis_peer,       &postgresql_peer,
     &beanstalkd_peer,   &line_connector,       &stream_connector, &bridge_connector,
-    &stream_alone,
+    &stream_alone,      &txnmon_replicated,    &txnmon_followed,
 };
 
 static const struct contestant *const peers[] = {&txnmon_dedicated, &redis_peer, &postgresql_peer,
@@ -21,6 +22,8 @@ static const struct contestant *const workers[] = {&txnmon_one_worker, &txnmon_e
 static const struct contestant *const called[] = {&txnmon_dedicated, &line_connector, NULL};
 static const struct contestant *const fed[] = {&txnmon_dedicated, &stream_connector,
                                                &bridge_connector, &stream_alone, NULL};
+static const struct contestant *const replicated[] = {&txnmon_dedicated, &txnmon_replicated,
+                                                      &txnmon_followed, NULL};
 
 /* Neighbours may share a name, and are then chosen together. */
 static const struct load loads[] = {
@@ -33,12 +36,18 @@ static const struct load loads[] = {
     {"connectors", "Connectors: 16 callers that wait for each outcome", LOAD_CALLERS, 10000, 16,
      called},
     {"connectors", "Connectors: a batch", LOAD_FILE, 200000, 0, fed},
+    {"standby", "Replication: one client that waits for each id", LOAD_CLIENTS, 3000, 1,
+     replicated},
+    {"standby", "Replication: 16 such clients", LOAD_CLIENTS, 20000, 16, replicated},
+    {"standby", "Replication: a batch", LOAD_FILE, 200000, 0, replicated},
 };
 
 enum {
     CONTESTANT_COUNT = G_N_ELEMENTS(contestants),
     LOAD_COUNT = G_N_ELEMENTS(loads),
     MOST_RUNS = 100,
+    FOLLOWED_BATCH = 500000,
+    MOST_TAKEOVER_RUNS = 3,
 };
 
 struct options {
@@ -185,6 +194,11 @@ int main(int argc, char **argv)
     bool measured = false;
     for (size_t i = 0; i < LOAD_COUNT; i++)
         measured |= measure(&loads[i], &options);
+    if (bench_is_chosen(options.loads, "standby") &&
+        bench_is_chosen(options.contestants, txnmon_followed.name))
+        standby_measure(options.folder, options.count ? (unsigned)options.count : FOLLOWED_BATCH,
+                        (unsigned)MIN(options.runs, MOST_TAKEOVER_RUNS));
+    standby_finish();
     if (!measured)
         bench_fail("none of those contestants can take those loads; name others");
     g_strfreev(options.loads);

@@ -16,9 +16,11 @@ const struct site_program site_dedicated_module = {
     .workers = 1,
 };
 
-static void start_subsystem(struct site *site)
+/* `option` may be NULL. */
+static void start_subsystem(struct site *site, const char *option)
 {
-    site->subsystem = bench_start_server(site->folder, COMMAND("txnmon", "start", "--foreground"));
+    site->subsystem =
+        bench_start_server(site->folder, COMMAND("txnmon", "start", "--foreground", option));
     txnmon_client *client = txnmon_client_new(site->folder);
     while (txnmon_client_connect(client) != TXNMON_OK)
         bench_await_server(site->subsystem);
@@ -36,10 +38,10 @@ static struct site *make(const struct site_program *program, const char *connect
         program->workers, program->settings, connector);
     bench_write_file(path, refdata);
 
-    struct site *site = g_new(struct site, 1);
+    struct site *site = g_new0(struct site, 1);
     site->folder = g_strdup(folder);
     g_unsetenv("TXNMON_SITE"); /* so that each command takes its working directory */
-    start_subsystem(site);
+    start_subsystem(site, NULL);
     SITE_RUN(site, "initiate", "--all");
     return site;
 }
@@ -80,8 +82,30 @@ struct site *site_start_connected(const char *connector, const char *parent)
     }
 }
 
+void site_await_role(const struct site *site, const char *role)
+{
+    for (double since = bench_now();; bench_await("a site to change its role", since)) {
+        g_autofree char *found = read_status(site, "/role");
+        if (g_strcmp0(found, role) == 0)
+            return;
+    }
+}
+
+struct site *site_add_standby(struct site *primary)
+{
+    g_autofree char *parent = g_path_get_dirname(primary->folder);
+    struct site *site = primary->standby = g_new0(struct site, 1);
+    site->folder = bench_make_folder(parent);
+    bench_run(primary->folder, COMMAND("cp", "refdata.cfg", "post.so", site->folder), NULL);
+    start_subsystem(site, "--standby");
+    site_await_role(site, "standby");
+    return site;
+}
+
 void site_stop(struct site *site)
 {
+    if (site->standby)
+        site_remove(site->standby);
     bench_stop_server(site->subsystem);
     g_free(site->folder);
     g_free(site);
@@ -98,7 +122,7 @@ void site_kill_and_restart(struct site *site)
 {
     kill(site->subsystem, SIGKILL);
     waitpid(site->subsystem, NULL, 0);
-    start_subsystem(site);
+    start_subsystem(site, NULL);
 }
 
 uint64_t site_waiting(const struct site *site)
@@ -144,10 +168,16 @@ static void check(const struct till *till, enum txnmon_status status)
         bench_fail("%s", txnmon_client_message(till->client));
 }
 
-struct till *site_connect(const struct site *site)
+static struct till *new_till(const struct site *site)
 {
     struct till *till = g_new(struct till, 1);
     *till = (struct till){txnmon_client_new(site->folder), txnmon_request_new("RCV")};
+    return till;
+}
+
+struct till *site_connect(const struct site *site)
+{
+    struct till *till = new_till(site);
     check(till, txnmon_client_connect(till->client));
     return till;
 }
@@ -168,12 +198,31 @@ static const txnmon_request *request_for(struct till *till, const struct movemen
     return till->request;
 }
 
-void site_submit(struct till *till, const struct movement *movement)
+uint64_t site_submit(struct till *till, const struct movement *movement)
 {
-    check(till, txnmon_client_submit(till->client, request_for(till, movement), NULL));
+    uint64_t id = 0;
+    check(till, txnmon_client_submit(till->client, request_for(till, movement), &id));
+    return id;
 }
 
 void site_call(struct till *till, const struct movement *movement)
 {
     check(till, txnmon_client_call(till->client, request_for(till, movement), -1, NULL, NULL));
+}
+
+bool site_accepts(const struct site *site, const struct movement *movement)
+{
+    struct till *till = new_till(site);
+    bool accepts =
+        txnmon_client_submit(till->client, request_for(till, movement), NULL) == TXNMON_OK;
+    site_disconnect(till);
+    return accepts;
+}
+
+bool site_has(struct till *till, uint64_t id)
+{
+    enum txnmon_status status = txnmon_client_wait(till->client, id, 0, NULL);
+    if (status != TXNMON_NOT_FOUND && status != TXNMON_TIMED_OUT)
+        check(till, status);
+    return status != TXNMON_NOT_FOUND;
 }

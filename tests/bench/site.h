@@ -18,6 +18,7 @@ extern const struct site_program site_dedicated_module;
 struct site {
     char *folder;
     GPid subsystem;
+    struct site *standby; /* or NULL. It is stopped and removed with this one */
 };
 
 /* One client of a site. */
@@ -39,6 +40,11 @@ void site_remove(struct site *site);
  * reference data of one line or bridge. Returns when that is connected.
  */
 struct site *site_start_connected(const char *connector, const char *parent);
+
+/* Makes one beside a site that has `replication`, and returns it when it follows. */
+struct site *site_add_standby(struct site *primary);
+
+void site_await_role(const struct site *site, const char *role);
 
 /* Ends the subsystem with SIGKILL, and returns when a new one takes connections. */
 void site_kill_and_restart(struct site *site);
@@ -62,6 +68,12 @@ void site_read_balances(const struct site *site, int64_t *balances);
 struct till *site_connect(const struct site *site);
 void site_disconnect(struct till *till);
 
-/* The first returns when the movement is on disk, and the second when it is finished. */
-void site_submit(struct till *till, const struct movement *movement);
+/* The first returns its id when the movement is on disk, and the second when it is finished. */
+uint64_t site_submit(struct till *till, const struct movement *movement);
 void site_call(struct till *till, const struct movement *movement);
+
+/* Submits on a connection of its own, to a site that may refuse, or may be changing its role. */
+bool site_accepts(const struct site *site, const struct movement *movement);
+
+/* Whether the site knows of that transaction. */
+bool site_has(struct till *till, uint64_t id);

@@ -1,45 +1,45 @@
 /* txnmon as a contestant, once for each way to run a program. */
+#include "tests/bench/txnmon.h"
+
 #include "tests/bench/bench.h"
-#include "tests/bench/contestant.h"
-#include "tests/bench/site.h"
 
 static void *start(const void *program, const char *folder)
 {
     return site_start(program, folder);
 }
 
-static void stop(void *site)
+void as_site_stop(void *site)
 {
     site_stop(site);
 }
 
-static void *connect_till(void *site)
+void *as_site_connect(void *site)
 {
     return site_connect(site);
 }
 
-static void submit(void *till, const struct movement *movement)
+void as_site_submit(void *till, const struct movement *movement)
 {
     site_submit(till, movement);
 }
 
-static void call(void *till, const struct movement *movement)
+void as_site_call(void *till, const struct movement *movement)
 {
     site_call(till, movement);
 }
 
-static void disconnect_till(void *till)
+void as_site_disconnect(void *till)
 {
     site_disconnect(till);
 }
 
-static void submit_file(void *server, const char *path)
+void as_site_submit_file(void *server, const char *path)
 {
     const struct site *site = server;
     SITE_RUN(site, "submit", "RCV", "--file", path, "--key-field", "Item");
 }
 
-static void drain(void *server)
+void as_site_drain(void *server)
 {
     const struct site *site = server;
     SITE_RUN(site, "wait", "--idle");
@@ -55,10 +55,6 @@ static void read_postings(void *site, int64_t *balances)
     site_add_printed(site, COMMAND("cat", "postings"), balances);
 }
 
-#define TXNMON_FUNCTIONS                                                                           \
-    .start = start, .stop = stop, .connect = connect_till, .submit = submit, .call = call,         \
-    .disconnect = disconnect_till, .submit_file = submit_file, .drain = drain
-
 #define PROGRAM(...) (&(const struct site_program){__VA_ARGS__})
 #define PAUSING_MODULE                                                                             \
     "module = \"post.so\"; dedicated = \"Y\"; environment = [\"POST_PAUSE_US=10000\"];"
@@ -67,6 +63,7 @@ const struct contestant txnmon_dedicated = {
     .name = "txnmon",
     .description = "txnmon, dedicated module",
     .variant = &site_dedicated_module,
+    .start = start,
     .read_balances = read_master_file,
     TXNMON_FUNCTIONS,
 };
@@ -76,6 +73,7 @@ const struct contestant txnmon_normal = {
     .description = "txnmon, module in normal mode",
     .most = 500,
     .variant = PROGRAM(BENCH_BUILT "/post.so", "module = \"post.so\";", .workers = 1),
+    .start = start,
     .read_balances = read_master_file,
     TXNMON_FUNCTIONS,
 };
@@ -86,6 +84,7 @@ const struct contestant txnmon_coprocess = {
     .most = 20000,
     .variant = PROGRAM(BENCH_SOURCE "/post.py",
                        "coprocess = [\"python3\", \"post.py\"]; dedicated = \"Y\";", .workers = 1),
+    .start = start,
     .read_balances = read_master_file,
     TXNMON_FUNCTIONS,
 };
@@ -95,6 +94,7 @@ const struct contestant txnmon_command = {
     .description = "txnmon, shell command",
     .most = 500,
     .variant = PROGRAM(BENCH_SOURCE "/post.sh", "command = [\"sh\", \"post.sh\"];", .workers = 1),
+    .start = start,
     .read_balances = read_postings,
     TXNMON_FUNCTIONS,
 };
@@ -104,6 +104,7 @@ const struct contestant txnmon_one_worker = {
     .description = "txnmon, 1 worker",
     .most = 200,
     .variant = PROGRAM(BENCH_BUILT "/post.so", PAUSING_MODULE, .workers = 1),
+    .start = start,
     .read_balances = read_master_file,
     TXNMON_FUNCTIONS,
 };
@@ -113,6 +114,7 @@ const struct contestant txnmon_eight_workers = {
     .description = "txnmon, 8 workers",
     .most = 1600,
     .variant = PROGRAM(BENCH_BUILT "/post.so", PAUSING_MODULE, .workers = 8),
+    .start = start,
     .read_balances = read_master_file,
     TXNMON_FUNCTIONS,
 };
