@@ -18,6 +18,7 @@ enum {
     FORMAT = 2,
     PULL_SIZE = 2 * MIB,
     TRIM_SIZE = 16 * MIB,
+    SMALL_ENTRY = 8 * KIB,
     LARGEST_ENTRY = 1024 * MIB,
 };
 
@@ -36,7 +37,7 @@ static const char TABLES[] =
     " CREATE TABLE IF NOT EXISTS txnmon_replication.entries ("
     "  stream int8, block int8, after int8 NOT NULL, added_at int8 NOT NULL, size int8 NOT NULL,"
     "  is_whole bool NOT NULL, ending bytea NOT NULL, frames bytea NOT NULL,"
-    "  PRIMARY KEY (stream, block));"
+    "  PRIMARY KEY (stream, block)) WITH (toast_tuple_target = 8160);"
     " ALTER TABLE txnmon_replication.entries ALTER frames SET STORAGE EXTERNAL;"
     " CREATE TABLE IF NOT EXISTS txnmon_replication.standbys ("
     "  stream int8, id text, name text NOT NULL, block int8 NOT NULL, lag int8 NOT NULL,"
@@ -235,9 +236,11 @@ bool stream_append(struct database *database, const struct stream *stream, uint6
     static GPrivate packer = G_PRIVATE_INIT(free_packer);
     if (!g_private_get(&packer))
         g_private_set(&packer, ZSTD_createCCtx());
+    /* Entropy coding would cost a small commit more time than its bytes are worth. */
+    const int level = frames.size < SMALL_ENTRY ? -1 : 1;
     size_t size = ZSTD_compressBound(frames.size);
     g_autofree char *packed = g_malloc(size);
-    size = ZSTD_compressCCtx(g_private_get(&packer), packed, size, frames.data, frames.size, 1);
+    size = ZSTD_compressCCtx(g_private_get(&packer), packed, size, frames.data, frames.size, level);
     struct buffer ending = {0};
     position_write(&ending, end);
     if (ZSTD_isError(size) || ending.failed)
