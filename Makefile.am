@@ -68,7 +68,7 @@ install-exec-hook:
 # The folders that are txnmon's alone go too, unless someone has put a file of their own there.
 uninstall-hook:
 	rm -f '$(DESTDIR)$(libdir)'/libtxnmon.so* '$(DESTDIR)$(pkglibdir)/libtxnmon-cobol.so'
-	rm -rf '$(DESTDIR)$(pythonpackagedir)/__pycache__'
+	rm -rf '$(DESTDIR)$(pythonpackagedir)/__pycache__' '$(DESTDIR)$(pythontestingdir)/__pycache__'
 	for folder in '$(pkglibdir)' '$(pkglibexecdir)' '$(pkgdatadir)' '$(docdir)'; do \
 		test ! -d "$(DESTDIR)$$folder" || find "$(DESTDIR)$$folder" -type d -empty -delete || exit; \
 	done

@@ -23,4 +23,17 @@ dist_pythonpackage_DATA = \
 	txnlib/python/txnmon/_transaction.py \
 	txnlib/python/txnmon/_wire.py \
 	txnlib/python/txnmon/aio.py \
+	txnlib/python/txnmon/pytest_plugin.py \
 	txnlib/python/txnmon/py.typed
+
+pythontestingdir = $(pythonpackagedir)/testing
+dist_pythontesting_DATA = \
+	txnlib/python/txnmon/testing/__init__.py \
+	txnlib/python/txnmon/testing/_folder.py \
+	txnlib/python/txnmon/testing/_memory.py \
+	txnlib/python/txnmon/testing/_refdata.py \
+	txnlib/python/txnmon/testing/_run.py \
+	txnlib/python/txnmon/testing/_site.py \
+	txnlib/python/txnmon/testing/_trial.py
+
+EXTRA_DIST += pyproject.toml txnlib/python/build_backend.py txnlib/python/pyproject.toml

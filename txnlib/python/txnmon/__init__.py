@@ -10,11 +10,13 @@ _LAZY = {
     **dict.fromkeys(["Client", "Pending", "call", "connect", "submit"], "_client"),
     **dict.fromkeys(["Report", "Result"], "_results"),
     "aio": "aio",
+    "testing": "testing",
 }
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from . import aio
+    from . import testing as testing
     from ._client import Client, Pending, call, connect, submit
     from ._results import Report, Result
 else:

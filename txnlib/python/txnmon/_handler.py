@@ -68,8 +68,19 @@ def silence_ended_threads() -> None:
     threading.excepthook = lambda fault: None if fault.exc_type is Ended else earlier(fault)
 
 
+def is_imported_by_a_test() -> bool:
+    """Whether the caller of serve() is a module that a test has imported for its functions."""
+    if "TXNMON_WORKER" in os.environ:
+        return False
+    caller = sys._getframe(2)
+    is_import = caller.f_code.co_name == "<module>" and caller.f_globals.get("__name__") != "__main__"
+    return is_import and any(name in sys.modules for name in ("pytest", "unittest", "txnmon.testing"))
+
+
 def serve(handler: Handler) -> None:
     """Calls `handler` for each transaction, and returns when the program is closed."""
+    if is_imported_by_a_test():
+        return
     if os.isatty(0):
         sys.exit("This is a txnmon handler: name it as a coprocess in refdata.cfg.")
     channel = take_channel()
