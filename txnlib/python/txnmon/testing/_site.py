@@ -29,7 +29,8 @@ def is_site(folder: Path) -> bool:
 
 def holds_store(folder: Path) -> bool:
     """As a store's folder does under any name, or a backup, or another site."""
-    return any((folder / data / "master.db").exists() for data in (".", "data", "store/data"))
+    places = folder, folder / "data", folder / "store"
+    return any((each / "format").exists() and (each / "master.db").exists() for each in places)
 
 
 def copy(source: Path, target: Path, left_out: Collection[Path], above: tuple[Path, ...]) -> None:
