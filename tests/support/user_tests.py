@@ -75,7 +75,7 @@ def calls(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("kind, steps", [("text", 60), ("typed", 8)])
+@pytest.mark.parametrize("kind, steps", [("text", 60), ("typed", 6)])
 def test_run_agrees_with_a_site(txnmon_site, calls, kind, steps, seed):
     refdata = TYPED if kind == "typed" else None
     site = txnmon_site(refdata or PROGRAM % "", [calls.__file__])

@@ -17,6 +17,7 @@ def environment(site):
 def test_a_users_tests_pass_and_a_failure_shows_the_log(site):
     site.write("test_user.py", USER_TESTS.read_text())
     command = sys.executable, "-m", "pytest", "-p", "txnmon.pytest_plugin", "--capture=sys", "-q"
+    command += (f"--basetemp={site.path}/pytest",)
     output = site.execute(*command, env=environment(site), status=1).stdout
     failures = [line.split()[1] for line in output.splitlines() if line.startswith(("FAILED", "ERROR"))]
     assert failures == ["test_user.py::test_that_fails"], output

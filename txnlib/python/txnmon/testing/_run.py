@@ -4,7 +4,7 @@ import contextvars
 import inspect
 import sys
 from collections.abc import Iterable, Mapping
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from datetime import date, datetime, timezone
 from typing import TYPE_CHECKING, Any
@@ -52,7 +52,8 @@ class Attempt:
 
 
 def members_of(given: Mapping[str, object]) -> dict[str, Any]:
-    members = {**MEMBERS, "business_date": date.today(), "accepted_at": datetime.now(timezone.utc)}
+    members = MEMBERS.copy()
+    members.update(business_date=date.today(), accepted_at=datetime.now(timezone.utc))
     for name, value in given.items():
         if name not in members:
             raise TypeError(f'run() takes no "{name}"; a transaction has {", ".join(members)}')
@@ -95,7 +96,8 @@ def fill(backend: Backend, files: Mapping[str, Contents]) -> None:
 
 def contents_of(backend: Backend, names: Iterable[str]) -> Files:
     """A logical file stands for its typed file, and a file has the name that comes first."""
-    txn, files, seen = Transaction(backend), {}, set()
+    txn, seen = Transaction(backend), set()
+    files: Files = {}
     for name in dict.fromkeys(names):
         definition = backend.describe(name)
         if definition and definition.file.upper() != name.upper():
@@ -119,8 +121,9 @@ def beside_running_loop(handler: "Handler") -> "Handler":
             return result
         from concurrent.futures import ThreadPoolExecutor
 
+        context = contextvars.copy_context()  # which has the precision of decimals
         with ThreadPoolExecutor(1) as thread:
-            return thread.submit(contextvars.copy_context().run, asyncio.run, result).result()
+            return thread.submit(lambda: context.run(asyncio.run, result)).result()
 
     return handle
 
@@ -141,8 +144,10 @@ def run(
     given = members_of(members)
     given |= {"type": type, "key": text_of(key), "records": [*map(fields_of, records)] or [{}]}
     files = files or {}
-    backend: Backend
-    with nullcontext(MemoryBackend(given)) if refdata is None else trial(refdata, given) as backend:
+    with ExitStack() as stack:
+        backend: Backend = MemoryBackend(given)
+        if refdata is not None:
+            backend = stack.enter_context(trial(refdata, given))
         fill(backend, files)
         before = after = contents_of(backend, files)
         backend.begin()

@@ -171,10 +171,12 @@ class Site(Client):
             text = _refdata.with_includes(text, origin.parent)
             text = _refdata.with_sources_in(text, origin.parent)
             self._copy_site(origin.parent, text, whole=os.path.isdir(refdata))
-        if not isinstance(files, Mapping):
+        if isinstance(files, Mapping):
+            named: dict[str, Content] = {str(name): each for name, each in files.items()}
+        else:
             paths = map(Path, [files] if isinstance(files, str | os.PathLike) else files)
-            files = {"." if path.is_dir() else path.name: path for path in paths}
-        for name, content in files.items():
+            named = {"." if path.is_dir() else path.name: path for path in paths}
+        for name, content in named.items():
             self.write(name, content)
         left_out = OUTSIDE | UNPROMPTED if origin else OUTSIDE
         if not refdata and (self.path / "refdata.cfg").exists():
