@@ -116,14 +116,14 @@ def beside_running_loop(handler: "Handler") -> "Handler":
 
     def handle(txn: Transaction) -> Any:
         result = handler(txn)
-        asyncio = sys.modules.get("asyncio")
+        asyncio: Any = sys.modules.get("asyncio")
         if not (inspect.iscoroutine(result) and asyncio and asyncio._get_running_loop()):
             return result
         from concurrent.futures import ThreadPoolExecutor
 
-        context = contextvars.copy_context()  # which has the precision of decimals
+        run_in_context: Any = contextvars.copy_context().run  # which has the precision of decimals
         with ThreadPoolExecutor(1) as thread:
-            return thread.submit(lambda: context.run(asyncio.run, result)).result()
+            return thread.submit(run_in_context, asyncio.run, result).result()
 
     return handle
 
