@@ -62,9 +62,14 @@ G_GNUC_NORETURN G_GNUC_PRINTF(3, 4) static void refuse(const struct seeding *see
     task_fail(failure, "%s", message->str);
 }
 
+static bool is_outage(const GError *error)
+{
+    return error->domain == REPLICATION_ERROR && error->code != REPLICATION_REFUSED;
+}
+
 G_GNUC_NORETURN static void fail_for(const struct seeding *seeding, const GError *error)
 {
-    bool may_pass = g_error_matches(error, REPLICATION_ERROR, REPLICATION_UNREACHABLE);
+    bool may_pass = is_outage(error);
     refuse(seeding, may_pass ? FAILURE_UNREACHABLE : FAILURE_REFUSED, "%s%s", error->message,
            may_pass ? ". Nothing has changed. Check \"database\" in " SITE_REFDATA ", and try again"
                     : "");
@@ -149,7 +154,7 @@ static const char *find_misfit(const struct seeding *seeding, struct position at
     const uint64_t block = at.block;
     bool fits = stream_pull(seeding->database, stream, &at, &frames, &error);
     buffer_release(&frames);
-    if (!fits && (error->code == REPLICATION_UNREACHABLE || block == 0))
+    if (!fits && (is_outage(error) || block == 0))
         fail_for(seeding, error);
     return fits ? NULL : "has another history than the database, such as one that a restore left";
 }
@@ -400,7 +405,7 @@ void seed_standby(struct task *task)
     /* One that runs, or cannot ask its database, says for itself what is wrong. */
     bool is_left_alone = is_standby && survey_is_live(seeding.refdata->journal);
     if (!is_left_alone && !read_stream(&seeding, &error) &&
-        !(is_left_alone = is_standby && error->code == REPLICATION_UNREACHABLE))
+        !(is_left_alone = is_standby && is_outage(error)))
         fail_for(&seeding, error);
     if (task->path)
         seed_from_backup(&seeding);

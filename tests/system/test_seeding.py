@@ -170,3 +170,24 @@ def test_a_primary_gets_back_from_its_database_what_it_has_lost(make_pair):
     primary.run("start", "--standby")
     primary.run("takeover")
     assert (receive(primary, 1), primary.balances()) == (4, {"BOLT": "9"})
+
+
+def test_a_standby_keeps_its_store_when_the_database_is_slow_to_answer(pair):
+    primary, standby = pair.sites
+    receive(primary, 5)
+    wait_for_balance(standby, 5)
+    standby.run("stop")
+    receive(primary, 2)
+    primary.run("stop")
+    # Reading goes on, but whatever writes waits for a replica that is not there.
+    pair.database.sql("ALTER SYSTEM SET synchronous_standby_names = '*'; SELECT pg_reload_conf()")
+    try:
+        pair.database.wait_for(
+            1, "pg_settings WHERE name = 'synchronous_standby_names' AND setting = '*'"
+        )
+        seeding = standby.run("start", "--standby", status=None)
+    finally:
+        pair.database.sql("ALTER SYSTEM RESET synchronous_standby_names; SELECT pg_reload_conf()")
+    assert asides(standby) == [] and "does not answer. Nothing has changed" in seeding.stderr
+    pair.seed(standby)
+    wait_for_balance(standby, 7)
