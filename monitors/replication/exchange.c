@@ -56,12 +56,17 @@ void exchange_set_link(struct replicator *replicator, enum link_state link, GErr
             replicator->role.is_alone && replicator->role.role == SITE_PRIMARY;
 }
 
-bool exchange_save_role(struct replicator *replicator, GError **error)
+void exchange_tell_role(struct replicator *replicator)
 {
-    bool is_saved = role_write(&replicator->role, error);
     EXCHANGE_LOCK(replicator);
     replicator->news.role = replicator->role;
     exchange_announce(replicator);
+}
+
+bool exchange_save_role(struct replicator *replicator, GError **error)
+{
+    bool is_saved = role_write(&replicator->role, error);
+    exchange_tell_role(replicator);
     return is_saved;
 }
 

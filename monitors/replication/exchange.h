@@ -105,7 +105,9 @@ bool exchange_pause(struct replicator *replicator, int64_t time);
 /* `fault` is taken, and is NULL unless the link is broken. */
 void exchange_set_link(struct replicator *replicator, enum link_state link, GError *fault);
 
-/* Writes the role to its file, and tells of it. */
+void exchange_tell_role(struct replicator *replicator);
+
+/* Writes the role to its file, and tells of it even if that fails. */
 bool exchange_save_role(struct replicator *replicator, GError **error);
 
 /* Pulls some of what the journal lacks, and hands it over. `*is_all` says that it was the rest. */

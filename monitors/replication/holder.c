@@ -231,22 +231,27 @@ static bool keep_house(struct holder *holder, GError **error)
 static bool note_replicated(struct holder *holder, GError **error)
 {
     struct replicator *replicator = holder->replicator;
-    struct role_file *role = &replicator->role;
-    if (role->is_replicated && role->role == SITE_PRIMARY)
+    if (replicator->role.is_replicated && replicator->role.role == SITE_PRIMARY)
         return true;
     g_mutex_lock(&replicator->mutex);
     replicator->news.is_alone = false;
     g_mutex_unlock(&replicator->mutex);
     if (!push(holder, error))
         return false;
-    role->role = SITE_PRIMARY;
-    role->holder = replicator->self;
-    role->is_replicated = true;
-    role->is_alone = role->has_handed_over = false;
+    struct role_file role = replicator->role;
+    role.role = SITE_PRIMARY;
+    role.holder = replicator->self;
+    role.is_replicated = true;
+    role.is_alone = role.has_handed_over = false;
+    /* While its file says that it is alone, a restart would work without a lease. */
+    if (!role_write(&role, error))
+        return false;
+    replicator->role = role;
     if (!replicator->copy.is_started && lease_end(replicator->lease) == LEASE_ENDLESS)
         lease_renew(replicator->lease, LEASE_NOT_BEGUN);
+    exchange_tell_role(replicator);
     holder->next_beat = 0;
-    return exchange_save_role(replicator, error) && beat(holder, error);
+    return beat(holder, error);
 }
 
 static bool hold(struct holder *holder, GError **error)

@@ -174,6 +174,27 @@ def test_a_primary_goes_on_alone_and_rejoins_under_load(pair):
     assert second.balances() == {"BOLT": str(len(ids))}
 
 
+def test_no_standby_may_take_over_while_the_primary_would_restart_alone(pair):
+    site = pair.primary
+    site.run("stop")
+    pair.proxies[site].cut()
+    go_on_alone(site)
+    site.start()
+    (site.path / "role.new").mkdir()  # so that it cannot record its rejoining
+    epoch = "SELECT epoch FROM txnmon_replication.streams"
+    (before,) = map(int, pair.database.sql(epoch))
+    pair.proxies[site].resume()
+    complete = "txnmon_replication.streams WHERE is_complete"
+    pair.database.wait_for(0, complete)
+    pair.database.wait_for(
+        1, f"txnmon_replication.streams WHERE is_complete OR epoch > {before + 2}"
+    )
+    assert pair.database.sql(f"SELECT count(*) FROM {complete}") == ["0"]
+    (site.path / "role.new").rmdir()
+    pair.database.wait_for(1, complete)
+    wait_for_rejoining(site)
+
+
 def test_a_site_that_went_on_alone_is_deposed_if_a_standby_took_over(pair):
     first, second = pair.sites
     first.run("stop")
