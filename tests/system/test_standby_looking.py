@@ -168,6 +168,7 @@ def test_changes_are_refused_at_once_with_the_name_of_the_primary(pair):
         status, output, message = answer(standby, command)
         assert (status, output, message.count("\n")) == (1, "", 1), command
         assert "a standby" in message and f":{primary.path}" in message, command
+    assert "dry runs" in answer(standby, "reverse 1 --dry-run")[2]
     assert_same(pair, "export")
 
 

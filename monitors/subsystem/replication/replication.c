@@ -204,9 +204,9 @@ char *replication_obstacle(const struct replication *replication)
         return NULL;
     const struct role_file *role = &replication->news.role;
     if (role->role == SITE_STANDBY)
-        return g_strdup_printf(
-            "this site is a standby, and only looks. The primary of \"%s\" is %s", role->name,
-            role->holder.name);
+        return g_strdup_printf("this site is a standby, so changes and their dry runs need the "
+                               "primary of \"%s\", which is %s",
+                               role->name, role->holder.name);
     if (role->role == SITE_DEPOSED && !role->is_replicated && !role->is_alone)
         return g_strdup_printf("the primary of \"%s\" is %s. If this copy is a trial, remove "
                                "\"replication\" from its " SITE_REFDATA
