@@ -180,11 +180,17 @@ bool stream_take(struct database *database, const struct stream *stream,
     return ask(database,
                "WITH taken AS (UPDATE streams SET epoch = epoch + 1, beat = beat + 1, lease = $4,"
                "  holder = $5, place = $6, holder_name = $7, successor = NULL, handover = NULL"
-               "  WHERE id = $1 AND holder = $2 AND beat = $3 RETURNING id)"
+               "  WHERE id = $1 AND holder = $2 AND beat = $3 RETURNING id, first_block),"
+               " deposed AS (INSERT INTO standbys"
+               "  SELECT id, $2, $8, first_block, 0, '{\"deposed\": true}', now() FROM taken"
+               "  WHERE $8::text <> $7::text"
+               "  AND NOT EXISTS (SELECT FROM standbys WHERE stream = $1 AND name = $8)"
+               "  ON CONFLICT DO NOTHING)"
                " DELETE FROM standbys WHERE stream IN (SELECT id FROM taken) AND name = $7",
                SQL_VALUES(SQL_NUMBER(stream->id), SQL_TEXT(stream->holder.id),
                           SQL_NUMBER(stream->beat), SQL_NUMBER(lease), SQL_TEXT(taker->id),
-                          SQL_TEXT(taker->place), SQL_TEXT(taker->name)),
+                          SQL_TEXT(taker->place), SQL_TEXT(taker->name),
+                          SQL_TEXT(stream->holder.name)),
                error) >= 0;
 }
 

@@ -49,7 +49,10 @@ bool stream_create(struct database *database, const char *name, const struct par
 bool stream_set_aside(struct database *database, const struct stream *stream, const char *name,
                       GError **error);
 
-/* Makes `taker` the holder and raises the epoch, unless the stream has changed hands or beaten. */
+/*
+ * Makes `taker` the holder and raises the epoch, unless the stream has changed hands or beaten. The
+ * old holder is listed among the standbys, with "deposed" in its `about`, until it reports as one.
+ */
 bool stream_take(struct database *database, const struct stream *stream,
                  const struct participant *taker, int64_t lease, GError **error);
 

@@ -75,6 +75,20 @@ def test_a_primary_warns_of_a_standby_that_lags_or_is_silent(make_pair):
     assert site.status()["lag_seconds"] == 30
 
 
+def test_a_site_that_took_over_warns_until_the_old_primary_follows(pair):
+    first, second = pair.sites
+    first.run("stop")
+    pair.replicate(second, takeover_after=0.5)
+    second.run("reload")
+    wait_for_role(second, "primary")
+    pair.database.sql("UPDATE txnmon_replication.standbys SET seen_at = now() - interval '5 s'")
+    (fault,) = wait_for_faults(second, "no_standby").values()
+    assert fault["message"].startswith("this site took over from") and "/first" in fault["message"]
+    assert "/first is deposed" in second.text("status")
+    pair.seed(first)
+    wait_for_faults(second)
+
+
 def test_each_site_alerts_once_of_its_database_and_only_the_primary_of_work(make_pair):
     pair = make_pair()
     primary, standby = pair.sites

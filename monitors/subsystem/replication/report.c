@@ -31,11 +31,15 @@ static json_object *parse(const char *text)
     return text ? json_tokener_parse(text) : NULL;
 }
 
+/* NULL for the last primary, while it may yet be restarting after a handover. */
 static const char *state_of(json_object *row, json_object *about)
 {
+    bool is_silent = member_seconds(row, "silent_seconds") > LONGEST_SILENCE;
+    if (member_flag(about, "deposed"))
+        return is_silent ? "deposed" : NULL;
     if (about && !member_flag(about, "started"))
         return "stopped";
-    return member_seconds(row, "silent_seconds") > LONGEST_SILENCE ? "silent" : "following";
+    return is_silent ? "silent" : "following";
 }
 
 /* Returns the greatest lag of those that follow. */
@@ -51,6 +55,8 @@ static int64_t add_standbys(json_object *standbys, const struct replication *rep
         int64_t lag = member_seconds(row, "lag_seconds");
         g_autoptr(json_object) about = parse(member_text(row, "about"));
         const char *state = state_of(row, about);
+        if (!state)
+            continue;
         json_object *standby = json_object_new_object();
         member_add_text(standby, "name", member_text(row, "name"));
         member_add_text(standby, "state", state);

@@ -357,11 +357,15 @@ static void check_standbys(struct found *found, json_object *report)
         json_object *standby = json_object_array_get_idx(standbys, i);
         const char *name = member_text(standby, "name");
         const char *state = member_text(standby, "state");
+        enum fault kind = has_one ? FAULT_STANDBY_SILENT : FAULT_NO_STANDBY;
         if (g_str_equal(state, "following"))
             check_standby(found, name, standby, member_seconds(standby, "lag_seconds"));
+        else if (g_str_equal(state, "deposed"))
+            add(found, kind, name, 0,
+                "this site took over from %s%s; \"txnmon start --standby\" there makes it one",
+                name, has_one ? ", which is not yet a standby" : ", and has no standby");
         else
-            add(found, has_one ? FAULT_STANDBY_SILENT : FAULT_NO_STANDBY, name, 0,
-                "the standby %s is %s%s", name, state,
+            add(found, kind, name, 0, "the standby %s is %s%s", name, state,
                 has_one ? "" : ", and no other can take over");
     }
 }
