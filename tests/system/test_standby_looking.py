@@ -238,7 +238,7 @@ def test_a_new_site_that_has_not_reached_its_database_looks_empty(make_pair):
     pair = make_pair()
     site = pair.primary
     pair.proxies[site].cut()
-    site.start()
+    site.run("start", status=4)
     assert site.list() == [] and site.status()["business_date"]
     assert "unreachable" in site.run("backup", "backup", status=1).stderr
     pair.proxies[site].resume()

@@ -111,7 +111,7 @@ def test_each_site_alerts_once_of_its_database_and_only_the_primary_of_work(make
     # It has the same fault after a restart, and finds that in the same look as the new one.
     standby.run("stop")
     append(standby, "refdata.cfg", "warn_free_mb = 1e9;\n")
-    standby.start()
+    standby.run("start", status=4)
     wait_until(lambda: ("disk_low", "begin") in told(standby))
     assert told(standby) == [("database", "begin"), ("disk_low", "begin")]
 
