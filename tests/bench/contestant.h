@@ -14,8 +14,8 @@ struct contestant {
     const char *description;
     unsigned most;       /* movements in a run, for one that is slow; 0 for no bound */
     const void *variant; /* given to `start` */
-    bool is_peer;
-    const char *lacks; /* for one that was not built, and has only a name: the package it needs */
+    bool is_peer;        /* a server, to the best of which the ratios are */
+    const char *lacks;   /* for one that was not built, and has only a name: the package it needs */
 
     /* Of a server that is not txnmon's: the command that prints its version, and its package. */
     const char *const *version;
@@ -40,9 +40,10 @@ struct contestant {
     void (*submit_file)(void *server, const char *path);
 
     /*
-     * Each has one of these two. A peer's worker is `post`, which has a thread from the start and
-     * returns when it has durably finished `count` movements. txnmon has its own workers, and
-     * `drain` returns when they have durably finished all that was submitted.
+     * One that posts as it accepts has neither of these two, and any other has one. A peer's worker
+     * is `post`, which has a thread from the start and returns when it has durably finished `count`
+     * movements. txnmon has its own workers, and `drain` returns when they have durably finished
+     * all that was submitted.
      */
     void (*post)(void *server, unsigned count);
     void (*drain)(void *server);
@@ -62,6 +63,7 @@ extern const struct contestant txnmon_followed;
 extern const struct contestant redis_peer;
 extern const struct contestant postgresql_peer;
 extern const struct contestant beanstalkd_peer;
+extern const struct contestant sqlite_in_process;
 extern const struct contestant line_connector;
 extern const struct contestant stream_connector;
 extern const struct contestant stream_alone;

@@ -19,6 +19,7 @@ struct submitter {
     void *client;
     unsigned first;
     GThread *thread;
+    GArray *waits;
 };
 
 static void *post_all(void *data)
@@ -34,10 +35,14 @@ static void *submit_share(void *data)
     const struct run *run = submitter->run;
     for (unsigned number = submitter->first; number < run->count; number += run->load->clients) {
         struct movement movement = work_movement(number);
-        if (run->load->way == LOAD_CALLERS)
-            run->contestant->call(submitter->client, &movement);
-        else
+        if (run->load->way == LOAD_CALLS)
+            g_usleep(IDLE_US);
+        double start = bench_now();
+        if (run->load->way == LOAD_CLIENTS)
             run->contestant->submit(submitter->client, &movement);
+        else
+            run->contestant->call(submitter->client, &movement);
+        sample_add(submitter->waits, bench_now() - start);
     }
     return NULL;
 }
@@ -50,24 +55,21 @@ static void submit_together(const struct run *run, struct submitter *submitters)
         g_thread_join(submitters[i].thread);
 }
 
-static void call_in_turn(const struct run *run, void *client, GArray *calls)
+static void submit_file(const struct run *run, const char *path, GArray *waits)
 {
-    for (unsigned number = 0; number < run->count; number++) {
-        struct movement movement = work_movement(number);
-        g_usleep(IDLE_US);
-        double start = bench_now();
-        run->contestant->call(client, &movement);
-        sample_add(calls, bench_now() - start);
-    }
+    double start = bench_now();
+    run->contestant->submit_file(run->server, path);
+    sample_add(waits, bench_now() - start);
 }
 
-static struct usage time_run(struct run *run, const char *folder, GArray *calls)
+static struct usage time_run(struct run *run, const char *folder, GArray *waits)
 {
     const struct load *load = run->load;
     const struct contestant *contestant = run->contestant;
     g_autofree struct submitter *submitters = g_new(struct submitter, load->clients);
     for (unsigned i = 0; i < load->clients; i++)
-        submitters[i] = (struct submitter){run, contestant->connect(run->server), i, NULL};
+        submitters[i] =
+            (struct submitter){run, contestant->connect(run->server), i, NULL, sample_new()};
     g_autofree char *path = g_build_filename(folder, "movements.csv", NULL);
     if (load->way == LOAD_FILE)
         work_write_csv(path, 0, run->count, NULL);
@@ -75,26 +77,21 @@ static struct usage time_run(struct run *run, const char *folder, GArray *calls)
     pid_t shared = contestant->shared_process ? contestant->shared_process(run->server) : 0;
     struct usage begun = usage_begin(folder, shared);
     GThread *worker = contestant->post ? g_thread_new("worker", post_all, run) : NULL;
-    switch (load->way) {
-    case LOAD_CLIENTS:
-    case LOAD_CALLERS:
+    if (load->way == LOAD_FILE)
+        submit_file(run, path, waits);
+    else
         submit_together(run, submitters);
-        break;
-    case LOAD_FILE:
-        contestant->submit_file(run->server, path);
-        break;
-    case LOAD_CALLS:
-        call_in_turn(run, submitters[0].client, calls);
-        break;
-    }
     if (worker)
         g_thread_join(worker);
-    else
+    else if (contestant->drain)
         contestant->drain(run->server);
     struct usage used = usage_since(begun, folder);
 
-    for (unsigned i = 0; i < load->clients; i++)
+    for (unsigned i = 0; i < load->clients; i++) {
         contestant->disconnect(submitters[i].client);
+        g_array_append_vals(waits, submitters[i].waits->data, submitters[i].waits->len);
+        g_array_unref(submitters[i].waits);
+    }
     return used;
 }
 
@@ -108,11 +105,11 @@ bool load_suits(const struct load *load, const struct contestant *contestant)
 }
 
 struct usage load_run(const struct load *load, const struct contestant *contestant, unsigned count,
-                      const char *parent, GArray *calls)
+                      const char *parent, GArray *waits)
 {
     char *folder = bench_make_folder(parent);
     struct run run = {load, contestant, count, contestant->start(contestant->variant, folder)};
-    struct usage used = time_run(&run, folder, calls);
+    struct usage used = time_run(&run, folder, waits);
 
     g_autofree int64_t *balances = g_new0(int64_t, WORK_ITEMS);
     contestant->read_balances(run.server, balances);

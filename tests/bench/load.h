@@ -26,7 +26,8 @@ bool load_suits(const struct load *load, const struct contestant *contestant);
 
 /*
  * Runs `count` movements in a new folder under `parent`, and checks the balances. Returns what was
- * used from the first submission to the last completion. Adds each call's seconds to `calls`.
+ * used from the first submission to the last completion. Adds to `waits` the seconds for which a
+ * client waited for each answer: to a submission, a call or a file.
  */
 struct usage load_run(const struct load *load, const struct contestant *contestant, unsigned count,
-                      const char *parent, GArray *calls);
+                      const char *parent, GArray *waits);

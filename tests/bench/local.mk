@@ -36,12 +36,13 @@ tests_bench_bench_SOURCES = $(BENCH_SHARED) \
 	tests/bench/postgresql.c \
 	tests/bench/redis.c \
 	tests/bench/score.c tests/bench/score.h \
+	tests/bench/sqlite.c \
 	tests/bench/standby.c tests/bench/standby.h \
 	tests/bench/txnmon.c tests/bench/txnmon.h \
 	tests/bench/unbuilt.c
 tests_bench_bench_CPPFLAGS = $(BENCH_CPPFLAGS) $(NATS_CFLAGS) \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags-only-I libpq))
-tests_bench_bench_LDADD = $(BENCH_LIBS) $(NATS_LIBS) -lhiredis -lpq
+tests_bench_bench_LDADD = $(BENCH_LIBS) $(NATS_LIBS) $(SQLITE_LIBS) -lhiredis -lpq
 tests_bench_bench_LDFLAGS = $(AM_LDFLAGS) -no-install
 if HAVE_NATS
 tests_bench_bench_SOURCES += tests/bench/broker.c tests/bench/broker.h \

@@ -27,7 +27,7 @@ static double time_syncs(int file)
 }
 
 /* An overwrite changes no metadata, so nothing durable is cheaper. */
-static void describe_disk_limit(const char *parent)
+double machine_sync_rate(const char *parent)
 {
     char *folder = bench_make_folder(parent);
     g_autofree char *path = g_build_filename(folder, "log", NULL);
@@ -37,11 +37,17 @@ static void describe_disk_limit(const char *parent)
     int file = open(path, O_WRONLY | O_CLOEXEC);
     if (file < 0)
         bench_fail("%s: %s", path, g_strerror(errno));
-    g_autoptr(GArray) rates = sample_new();
-    for (int run = 0; run < DISK_RUNS; run++)
-        sample_add(rates, time_syncs(file));
+    double rate = time_syncs(file);
     close(file);
     bench_remove_folder(folder);
+    return rate;
+}
+
+static void describe_disk_limit(const char *parent)
+{
+    g_autoptr(GArray) rates = sample_new();
+    for (int run = 0; run < DISK_RUNS; run++)
+        sample_add(rates, machine_sync_rate(parent));
     printf("- The disk's limit, an overwrite and `fdatasync`: %.0f/s (%.0f to %.0f)\n",
            sample_median(rates), sample_percentile(rates, 0), sample_percentile(rates, 100));
 }

@@ -1,21 +1,23 @@
 /* `make bench`: txnmon and its peers side by side, with every sync on. It prints Markdown. */
+#include <sqlite3.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "tests/bench/bench.h"
 #include "tests/bench/machine.h"
+#include "tests/bench/sample.h"
 #include "tests/bench/score.h"
 #include "tests/bench/standby.h"
 
 static const struct contestant *const contestants[] = {
-    &txnmon_dedicated,  &txnmon_normal,        &txnmon_coprocess, &txnmon_command,
-    &txnmon_one_worker, &txnmon_eight_workers, &redis_peer,       &postgresql_peer,
-    &beanstalkd_peer,   &line_connector,       &stream_connector, &bridge_connector,
-    &stream_alone,      &txnmon_replicated,    &txnmon_followed,
+    &txnmon_dedicated,  &txnmon_normal,        &txnmon_coprocess,  &txnmon_command,
+    &txnmon_one_worker, &txnmon_eight_workers, &redis_peer,        &postgresql_peer,
+    &beanstalkd_peer,   &sqlite_in_process,    &line_connector,    &stream_connector,
+    &bridge_connector,  &stream_alone,         &txnmon_replicated, &txnmon_followed,
 };
 
-static const struct contestant *const peers[] = {&txnmon_dedicated, &redis_peer, &postgresql_peer,
-                                                 &beanstalkd_peer, NULL};
+static const struct contestant *const peers[] = {
+    &txnmon_dedicated, &redis_peer, &postgresql_peer, &beanstalkd_peer, &sqlite_in_process, NULL};
 static const struct contestant *const handlers[] = {&txnmon_dedicated, &txnmon_normal,
                                                     &txnmon_coprocess, &txnmon_command, NULL};
 static const struct contestant *const workers[] = {&txnmon_one_worker, &txnmon_eight_workers, NULL};
@@ -145,6 +147,8 @@ static void describe_servers(const struct options *options)
         bench_run(NULL, contestant->version, &version);
         printf("- `%s`\n", g_strchomp(version));
     }
+    if (is_needed(&sqlite_in_process, options))
+        printf("- SQLite %s\n", sqlite3_libversion());
     if (missing->len > 0)
         bench_fail("these packages are missing:%s. Install them, or name those to run with "
                    "--contestant",
@@ -171,13 +175,17 @@ static bool measure(const struct load *load, const struct options *options)
         return false;
 
     /* They take turns, and each round starts with another, so that a slow spell hits all alike. */
-    for (size_t run = 0; run < (size_t)options->runs; run++)
+    g_autoptr(GArray) sync_rates = sample_new();
+    for (size_t run = 0; run < (size_t)options->runs; run++) {
+        if (load->way == LOAD_CLIENTS && load->clients == 1)
+            sample_add(sync_rates, machine_sync_rate(options->folder));
         for (size_t turn = run; turn < run + size; turn++) {
             struct score *score = &scores[turn % size];
             score_add_run(score, load_run(load, score->contestant, score->count, options->folder,
-                                          score->calls));
+                                          score->waits));
         }
-    score_print(load, scores, size);
+    }
+    score_print(load, scores, size, sync_rates);
     for (size_t i = 0; i < size; i++)
         score_clear(&scores[i]);
     return true;

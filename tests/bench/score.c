@@ -14,7 +14,7 @@ void score_clear(struct score *score)
     g_array_unref(score->cpu_seconds);
     g_array_unref(score->shared_seconds);
     g_array_unref(score->bytes);
-    g_array_unref(score->calls);
+    g_array_unref(score->waits);
 }
 
 void score_add_run(struct score *score, struct usage used)
@@ -43,28 +43,35 @@ static bool has_shared_server(const struct score *scores, size_t count)
     return false;
 }
 
-static void print_rates(const struct score *scores, size_t count)
+static void print_rates(const struct score *scores, size_t count, GArray *sync_rates)
 {
     const struct score *peer = best_peer(scores, count);
     double standard = sample_median((peer ? peer : scores)->rates);
     bool shares = has_shared_server(scores, count);
+    bool has_syncs = sync_rates->len > 0;
     printf("| Contestant | Movements | Median/s | Lowest | Highest | Ratio to %s "
-           "| CPU µs each | Bytes written each |%s\n"
-           "| --- | ---: | ---: | ---: | ---: | ---: | ---: | ---: |%s\n",
-           peer ? "the best peer" : "the first", shares ? " Server's CPU µs each |" : "",
+           "| 99th percentile, ms | CPU µs each | Bytes written each |%s%s\n"
+           "| --- | ---: | ---: | ---: | ---: | ---: | ---: | ---: | ---: |%s%s\n",
+           peer ? "the best peer" : "the first", has_syncs ? " Share of the disk's syncs |" : "",
+           shares ? " Server's CPU µs each |" : "", has_syncs ? " ---: |" : "",
            shares ? " ---: |" : "");
     for (const struct score *score = scores; score < scores + count; score++) {
         double median = sample_median(score->rates);
-        printf("| %s | %u | %.0f | %.0f | %.0f | %.3g | %.1f | %.0f |",
+        printf("| %s | %u | %.0f | %.0f | %.0f | %.3g | %.2f | %.1f | %.0f |",
                score->contestant->description, score->count, median,
                sample_percentile(score->rates, 0), sample_percentile(score->rates, 100),
-               median / standard, sample_median(score->cpu_seconds) * 1e6,
-               sample_median(score->bytes));
+               median / standard, sample_percentile(score->waits, 99) * 1e3,
+               sample_median(score->cpu_seconds) * 1e6, sample_median(score->bytes));
+        if (has_syncs)
+            printf(" %.0f%% |", 100 * median / sample_median(sync_rates));
         if (score->contestant->shared_process)
             printf(" %.1f |\n", sample_median(score->shared_seconds) * 1e6);
         else
             puts(shares ? " |" : "");
     }
+    if (has_syncs)
+        printf("\nIn turns with these runs, the disk did %.0f syncs a second.\n",
+               sample_median(sync_rates));
 }
 
 static void print_calls(const struct score *scores, size_t count)
@@ -72,15 +79,16 @@ static void print_calls(const struct score *scores, size_t count)
     printf("| Contestant | Calls | Median, ms | 99th percentile, ms |\n"
            "| --- | ---: | ---: | ---: |\n");
     for (const struct score *score = scores; score < scores + count; score++)
-        printf("| %s | %u | %.3f | %.3f |\n", score->contestant->description, score->calls->len,
-               sample_median(score->calls) * 1e3, sample_percentile(score->calls, 99) * 1e3);
+        printf("| %s | %u | %.3f | %.3f |\n", score->contestant->description, score->waits->len,
+               sample_median(score->waits) * 1e3, sample_percentile(score->waits, 99) * 1e3);
 }
 
-void score_print(const struct load *load, const struct score *scores, size_t count)
+void score_print(const struct load *load, const struct score *scores, size_t count,
+                 GArray *sync_rates)
 {
     printf("\n### %s\n\n", load->description);
     if (load->way == LOAD_CALLS)
         print_calls(scores, count);
     else
-        print_rates(scores, count);
+        print_rates(scores, count, sync_rates);
 }

@@ -11,12 +11,14 @@ struct score {
     GArray *cpu_seconds;    /* for each movement */
     GArray *shared_seconds; /* for each movement */
     GArray *bytes;          /* for each movement */
-    GArray *calls;          /* the seconds of every call of every run */
+    GArray *waits;          /* the seconds for each answer of every run */
 };
 
 struct score score_new(const struct contestant *contestant, unsigned count);
 void score_clear(struct score *score);
 void score_add_run(struct score *score, struct usage used);
 
-/* Ratios are to the best peer or, where no peer took part, to the first contestant. */
-void score_print(const struct load *load, const struct score *scores, size_t count);
+/* Ratios are to the best peer or, where no peer took part, to the first contestant. `sync_rates` is
+ * a sample of the disk in the same rounds, or is empty. */
+void score_print(const struct load *load, const struct score *scores, size_t count,
+                 GArray *sync_rates);
