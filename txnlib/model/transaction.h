@@ -8,7 +8,11 @@
 #include "txnmon.h"
 
 enum {
-    DATE_SIZE = sizeof "2027-03-01"
+    DATE_SIZE = sizeof "2027-03-01",
+
+    PRIORITY_FIRST = 1,
+    PRIORITY_DEFAULT = 5,
+    PRIORITY_LAST = 9,
 };
 
 /* Absent text is "", never NULL, and an absent number is 0. Start from TRANSACTION_EMPTY. */
@@ -20,6 +24,8 @@ struct transaction {
     const char *origin; /* who asked, where a connector submits for another */
     uint64_t line;      /* in the file that it came from */
     int64_t due_at;     /* the time of day that it was submitted for */
+    int64_t expires_at; /* the time of day by which it must have begun */
+    uint8_t priority;   /* 0 leaves it to its program */
     bool suspect;       /* in a submission only: a lost site may have run it */
     struct records records;
 

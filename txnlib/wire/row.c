@@ -20,7 +20,9 @@ enum {
     IS_RERUN = 1 << 16,   /* likewise */
     HAS_DATE = 1 << 17,
     IS_AFTER_CLOSE = 1 << 18, /* nothing follows */
-    HAS_ALL = (1 << 19) - 1,
+    HAS_PRIORITY = 1 << 19,
+    HAS_EXPIRY = 1 << 20,
+    HAS_ALL = (1 << 21) - 1,
 
     SHARED_TEXTS = 4,
 };
@@ -62,6 +64,8 @@ static unsigned changed_members(const struct row_writer *writer, const struct tr
     members |= row->rerun ? IS_RERUN : 0;
     members |= memcmp(row->business_date, last->business_date, DATE_SIZE) != 0 ? HAS_DATE : 0;
     members |= row->after_close ? IS_AFTER_CLOSE : 0;
+    members |= row->priority != last->priority ? HAS_PRIORITY : 0;
+    members |= row->expires_at != last->expires_at ? HAS_EXPIRY : 0;
     return members;
 }
 
@@ -111,6 +115,10 @@ void row_write(struct row_writer *writer, const struct transaction *row)
         writer_time(out, row->due_at);
     if (members & HAS_DATE)
         writer_text(out, row->business_date);
+    if (members & HAS_PRIORITY)
+        writer_number(out, row->priority);
+    if (members & HAS_EXPIRY)
+        writer_time(out, row->expires_at);
     writer->last = *row;
 }
 
@@ -148,6 +156,10 @@ bool row_read(struct reader *in, struct transaction *row)
         row->due_at = reader_time(in);
     if (members & HAS_DATE)
         transaction_set_date(row, reader_text(in));
+    if (members & HAS_PRIORITY)
+        row->priority = (uint8_t)reader_bounded(in, PRIORITY_LAST);
+    if (members & HAS_EXPIRY)
+        row->expires_at = reader_time(in);
     row->after_close = members & IS_AFTER_CLOSE;
     row->suspect = members & IS_SUSPECT;
     row->rerun = members & IS_RERUN;

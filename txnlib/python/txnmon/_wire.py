@@ -24,7 +24,8 @@ STATES = "waiting running held done failed in_doubt skipped".split()
 
 # row.c: the bits of the members that a client sends, and what each bit adds to a row.
 HAS_TOKEN, HAS_NAMES, HAS_LINE, HAS_TYPE, HAS_JOB, HAS_DUE = (1 << n for n in (0, 1, 3, 5, 6, 14))
-ROW_MEMBERS = "t nb n n n t t t t n n n nn t n - - t -".split()  # text, number, bytes or nothing
+HAS_PRIORITY, HAS_EXPIRY = 1 << 19, 1 << 20
+ROW_MEMBERS = "t nb n n n t t t t n n n nn t n - - t - n n".split()  # text, number, bytes, nothing
 
 SAME_NAMES = "\x01"
 LARGEST_TRANSACTION = 64 << 20
