@@ -15,6 +15,7 @@ static const struct {
 } rules[] = {
     [ENDING_DONE] = {TXNMON_STATE_DONE},
     [ENDING_FAILED] = {TXNMON_STATE_FAILED},
+    [ENDING_REJECTED] = {TXNMON_STATE_REJECTED},
     [ENDING_INTERRUPTED] = {TXNMON_STATE_FAILED, .is_unknown = true},
     [ENDING_RETRY] = {TXNMON_STATE_WAITING, .is_charged = true},
     [ENDING_CRASHED] = {TXNMON_STATE_WAITING, .is_charged = true, .is_unknown = true},

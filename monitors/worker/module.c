@@ -164,10 +164,12 @@ static bool module_run(void *handler, struct attempt *attempt, G_GNUC_UNUSED GEr
         attempt_set_ending(attempt, ENDING_RETRY);
     else if (outcome == TXNMON_FAILED)
         attempt_set_ending(attempt, ENDING_FAILED);
+    else if (outcome == TXNMON_REJECTED)
+        attempt_set_ending(attempt, ENDING_REJECTED);
     else
         attempt_void(attempt,
                      "txnmon_program_process returned %d, which is not an outcome; return "
-                     "TXNMON_DONE, TXNMON_RETRY or TXNMON_FAILED",
+                     "TXNMON_DONE, TXNMON_RETRY, TXNMON_FAILED or TXNMON_REJECTED",
                      (int)outcome);
     return true;
 }

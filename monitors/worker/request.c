@@ -191,10 +191,10 @@ static unsigned read_members(struct scanner *scanner, struct request *request,
 
 static const char *read_outcome(const char *word, struct request *request)
 {
-    for (request->ending = ENDING_DONE; request->ending <= ENDING_FAILED; request->ending++)
+    for (request->ending = ENDING_DONE; request->ending <= ENDING_REJECTED; request->ending++)
         if (!g_strcmp0(word, result_ending_name(request->ending)))
             return NULL;
-    return "an outcome is \"done\", \"retry\" or \"failed\"";
+    return "an outcome is \"done\", \"retry\", \"failed\" or \"rejected\"";
 }
 
 static const char *read_limit(const char *text, struct request *request)

@@ -37,7 +37,7 @@ enum txnmon_status {
     TXNMON_UNAVAILABLE = 10     /* The site waits for its database; nothing changed. */
 };
 
-/* Where a transaction stands. Done and skipped are final. Later releases may append states. */
+/* Where a transaction stands. Done, skipped and rejected are final. More may be appended. */
 enum txnmon_state {
     TXNMON_STATE_WAITING = 0,
     TXNMON_STATE_RUNNING = 1,
@@ -45,14 +45,16 @@ enum txnmon_state {
     TXNMON_STATE_DONE = 3,
     TXNMON_STATE_FAILED = 4,
     TXNMON_STATE_IN_DOUBT = 5,
-    TXNMON_STATE_SKIPPED = 6
+    TXNMON_STATE_SKIPPED = 6,
+    TXNMON_STATE_REJECTED = 7
 };
 
 /* A handler's answer. Zero is none of them, and fails the transaction. */
 enum txnmon_outcome {
-    TXNMON_DONE = 1,  /* Commit the master-file writes with the completion. */
-    TXNMON_RETRY = 2, /* Drop the writes, and try again after the program's retry delay. */
-    TXNMON_FAILED = 3 /* Drop the writes, and wait for an operator. */
+    TXNMON_DONE = 1,    /* Commit the master-file writes with the completion. */
+    TXNMON_RETRY = 2,   /* Drop the writes, and try again after the program's retry delay. */
+    TXNMON_FAILED = 3,  /* Drop the writes, and wait for an operator. */
+    TXNMON_REJECTED = 4 /* Drop the writes, and finish: the business said no. */
 };
 
 /* One transaction: the one in a handler's hand, or a client's copy of a stored one. */

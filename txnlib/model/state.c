@@ -10,13 +10,16 @@ static const struct {
     unsigned successors;
 } states[STATE_COUNT] = {
     [TXNMON_STATE_WAITING] = {"waiting", TO(WAITING) | TO(RUNNING) | TO(HELD) | TO(DONE) |
-                                             TO(FAILED) | TO(IN_DOUBT) | TO(SKIPPED)},
-    [TXNMON_STATE_RUNNING] = {"running", TO(WAITING) | TO(DONE) | TO(FAILED) | TO(IN_DOUBT)},
+                                             TO(FAILED) | TO(IN_DOUBT) | TO(SKIPPED) |
+                                             TO(REJECTED)},
+    [TXNMON_STATE_RUNNING] = {"running",
+                              TO(WAITING) | TO(DONE) | TO(FAILED) | TO(IN_DOUBT) | TO(REJECTED)},
     [TXNMON_STATE_HELD] = {"held", TO(WAITING) | TO(SKIPPED)},
     [TXNMON_STATE_DONE] = {"done", 0},
     [TXNMON_STATE_FAILED] = {"failed", TO(WAITING) | TO(DONE) | TO(SKIPPED)},
     [TXNMON_STATE_IN_DOUBT] = {"in_doubt", TO(WAITING) | TO(DONE) | TO(SKIPPED)},
     [TXNMON_STATE_SKIPPED] = {"skipped", 0},
+    [TXNMON_STATE_REJECTED] = {"rejected", 0},
 };
 
 const char *state_name(enum txnmon_state state)

@@ -6,7 +6,7 @@
 #include "txnmon.h"
 
 enum {
-    STATE_COUNT = TXNMON_STATE_SKIPPED + 1
+    STATE_COUNT = TXNMON_STATE_REJECTED + 1
 };
 
 const char *state_name(enum txnmon_state state);
@@ -16,7 +16,7 @@ bool state_parse(const char *name, enum txnmon_state *state);
 
 bool state_may_become(enum txnmon_state from, enum txnmon_state to);
 
-/* Done or skipped: nothing follows. */
+/* Done, skipped or rejected: nothing follows. */
 bool state_is_final(enum txnmon_state state);
 
 /* Held, failed or in doubt: only an operator moves it on. */

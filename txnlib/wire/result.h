@@ -4,16 +4,17 @@
 #include "txnlib/model/transaction.h"
 #include "txnlib/wire/access.h"
 
-/* Their names are stored in a transaction's history. A worker reports the first four. */
+/* Their names are stored in a transaction's history. A worker reports the first five. */
 enum ending {
     ENDING_DONE = 1,
     ENDING_RETRY = 2,
     ENDING_FAILED = 3,
-    ENDING_CRASHED = 4, /* the handler died, or broke its channel */
-    ENDING_TIMED_OUT = 5,
-    ENDING_INTERRUPTED = 6, /* by an operator */
-    ENDING_CUT_SHORT = 7,   /* by a stop, or by the death of the monitor or the subsystem */
-    ENDING_DEADLOCK = 8,    /* it gave way to another attempt */
+    ENDING_REJECTED = 4,
+    ENDING_CRASHED = 5, /* the handler died, or broke its channel */
+    ENDING_TIMED_OUT = 6,
+    ENDING_INTERRUPTED = 7, /* by an operator */
+    ENDING_CUT_SHORT = 8,   /* by a stop, or by the death of the monitor or the subsystem */
+    ENDING_DEADLOCK = 9,    /* it gave way to another attempt */
     ENDING_LAST = ENDING_DEADLOCK,
 };
 

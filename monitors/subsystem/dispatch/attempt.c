@@ -165,7 +165,7 @@ void attempt_settle(struct worker *worker, struct claimed_item claimed, struct e
     move(worker->queue->dispatcher->work, entry, &result, verdict, claimed.key_queue != NULL);
     if (verdict.posts)
         worker->done++;
-    else
+    else if (verdict.state != TXNMON_STATE_REJECTED)
         log_failure(worker, entry, &result, verdict);
     if (worker->route->cause && !worker->unavailable)
         route_clear_fault(worker->route);

@@ -25,10 +25,11 @@ static void count_running(struct subsystem *subsystem, const struct batch *batch
     }
 }
 
-/* It reads no transaction: whatever is neither unfinished nor skipped is done, purged or not. */
+/* It reads no transaction: what is not unfinished, skipped or rejected is done, purged or not. */
 static json_object *describe_batch(struct subsystem *subsystem, const struct batch *batch)
 {
-    uint64_t counts[STATE_COUNT] = {[TXNMON_STATE_SKIPPED] = batch->skipped};
+    uint64_t counts[STATE_COUNT] = {
+        [TXNMON_STATE_SKIPPED] = batch->skipped, [TXNMON_STATE_REJECTED] = batch->rejected};
     backlog_count_batch(subsystem->site->store, batch->first_id, counts);
     count_running(subsystem, batch, counts);
     uint64_t done = batch->count;
@@ -48,7 +49,7 @@ static json_object *describe_batch(struct subsystem *subsystem, const struct bat
     member_add_count(object, "left_out", batch->left_out);
     member_add_count(object, "grouped", batch->grouped);
     member_add_count(object, "accepted", batch->count);
-    for (enum txnmon_state state = 0; state <= TXNMON_STATE_SKIPPED; state++)
+    for (enum txnmon_state state = 0; state < (int)STATE_COUNT; state++)
         member_add_count(object, state_name(state), counts[state]);
     uint64_t reversal;
     uint64_t reversed =

@@ -93,7 +93,7 @@ bool waiting_for_range(struct call *call)
     member_add_flag(call->reply, "delayed",
                     waits_for && wait_reason_is_delayed(dispatcher_of(call), &entry));
     json_object *counts = member_add_object(call->reply, "counts");
-    for (enum txnmon_state state = TXNMON_STATE_HELD; state <= TXNMON_STATE_SKIPPED; state++)
+    for (enum txnmon_state state = TXNMON_STATE_HELD; state < (int)STATE_COUNT; state++)
         member_add_count(counts, state_name(state), tally->states[state]);
     member_add_count(counts, "blocked", tally->blocked);
     member_add_count(counts, "purged", tally->purged);

@@ -145,14 +145,15 @@ START_TEST(a_record_may_have_exactly_the_most_fields)
 }
 END_TEST
 
-START_TEST(states_parse_from_their_names_and_only_two_are_final)
+START_TEST(states_parse_from_their_names_and_only_three_are_final)
 {
     enum txnmon_state parsed;
     for (enum txnmon_state state = 0; state < (int)STATE_COUNT; state++) {
         g_autofree char *name = g_ascii_strup(state_name(state), -1);
         ck_assert(state_parse(name, &parsed) && parsed == state);
         ck_assert(state_is_final(state) ==
-                  (state == TXNMON_STATE_DONE || state == TXNMON_STATE_SKIPPED));
+                  (state == TXNMON_STATE_DONE || state == TXNMON_STATE_SKIPPED ||
+                   state == TXNMON_STATE_REJECTED));
         ck_assert(!state_needs_operator(state) || state_may_become(state, TXNMON_STATE_WAITING));
     }
     ck_assert(!state_parse("finished", &parsed));
@@ -181,6 +182,6 @@ void unit_suite(TCase *tests)
     tcase_add_loop_test(tests, damaged_records_are_refused_or_safe_to_walk, 0, SEEDS);
     tcase_add_test(tests, a_bad_field_is_refused_with_its_cause);
     tcase_add_test(tests, a_record_may_have_exactly_the_most_fields);
-    tcase_add_test(tests, states_parse_from_their_names_and_only_two_are_final);
+    tcase_add_test(tests, states_parse_from_their_names_and_only_three_are_final);
     tcase_add_test(tests, a_buffer_that_cannot_grow_keeps_its_bytes_and_says_so);
 }

@@ -20,7 +20,7 @@ STATUSES = (
     "ok refused invalid timed_out unreachable outcome_unknown not_found denied no_space no_memory "
     "unavailable"
 ).split()
-STATES = "waiting running held done failed in_doubt skipped".split()
+STATES = "waiting running held done failed in_doubt skipped rejected".split()
 
 # row.c: the bits of the members that a client sends, and what each bit adds to a row.
 HAS_TOKEN, HAS_NAMES, HAS_LINE, HAS_TYPE, HAS_JOB, HAS_DUE = (1 << n for n in (0, 1, 3, 5, 6, 14))

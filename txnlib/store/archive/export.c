@@ -64,6 +64,8 @@ static void emit_batch(struct export *export, const struct batch *batch)
     member_add_count(line, "left_out", batch->left_out);
     member_add_count(line, "grouped", batch->grouped);
     member_add_count(line, "skipped", batch->skipped);
+    if (batch->rejected)
+        member_add_count(line, "rejected", batch->rejected);
     member_add_time(line, "accepted_at", batch->accepted_at);
     member_add_time(line, "purged_at", batch->purged_at);
     member_add_count(line, "uid", batch->uid);

@@ -37,7 +37,7 @@ void import_work_end_batch(struct import_work *work)
         for (int state = 0; state < STATE_COUNT; state++)
             total += counts[state];
         backlog_add_batch(store, backlog, first_id, work->batch_end, total);
-        for (enum txnmon_state state = 0; state <= TXNMON_STATE_SKIPPED; state++)
+        for (enum txnmon_state state = 0; state < (int)STATE_COUNT; state++)
             for (uint64_t i = 0; i < counts[state]; i++)
                 backlog_move(store, backlog, first_id, TXNMON_STATE_WAITING, state);
     }
@@ -54,6 +54,8 @@ void import_work_batch(struct import_work *work, struct import_line *line, json_
     batch.left_out = import_line_number(line, root, "left_out", INT64_MAX);
     batch.grouped = import_line_number(line, root, "grouped", INT64_MAX);
     batch.skipped = import_line_number(line, root, "skipped", batch.count);
+    if (json_object_object_get(root, "rejected"))
+        batch.rejected = import_line_number(line, root, "rejected", batch.count - batch.skipped);
     batch.counts_records = member_flag(root, "counts_records");
     batch.accepted_at = import_line_time(line, root, "accepted_at");
     batch.purged_at = import_line_time(line, root, "purged_at");

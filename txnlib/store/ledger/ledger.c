@@ -202,11 +202,11 @@ void ledger_save(struct store *store, struct entry *entry)
 }
 
 /* A batch accounts for every row even after the purge, and all its other finished rows are done. */
-static void count_skip(struct store *store, const struct entry *entry)
+static void count_not_done(struct store *store, const struct entry *entry)
 {
     struct batch batch;
     if (entry->transaction.batch && batches_from(store, entry->transaction.id, &batch)) {
-        batch.skipped++;
+        *(entry->state == TXNMON_STATE_SKIPPED ? &batch.skipped : &batch.rejected) += 1;
         batches_save(store, &batch);
     }
 }
@@ -239,8 +239,8 @@ void ledger_move(struct store *store, struct entry *entry, enum txnmon_state to,
     }
     business_days_stamp(store, entry->seq, &entry->transaction);
     ledger_save(store, entry);
-    if (to == TXNMON_STATE_SKIPPED)
-        count_skip(store, entry);
+    if (to == TXNMON_STATE_SKIPPED || to == TXNMON_STATE_REJECTED)
+        count_not_done(store, entry);
 }
 
 static void key_of_event(struct store *store, const struct entry *entry, uint32_t ordinal)

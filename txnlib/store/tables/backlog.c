@@ -6,9 +6,11 @@
 #include "txnlib/wire/reader.h"
 #include "txnlib/wire/writer.h"
 
-/* Single submissions share a span while their ids are this close, which bounds a search in it. */
 enum {
-    SPAN_WIDTH = 4096
+    /* Single submissions share a span while their ids are this close, which bounds a search. */
+    SPAN_WIDTH = 4096,
+    /* A stored span has a count for each state up to this one. Those after it are final. */
+    LAST_STORED = TXNMON_STATE_SKIPPED,
 };
 
 struct span {
@@ -210,7 +212,7 @@ static void save(struct store *store, struct span *span)
     struct buffer *out = table_new_value(store);
     writer_number(out, span->last_id);
     writer_number(out, span->is_batch);
-    for (int state = 0; state < STATE_COUNT; state++)
+    for (int state = 0; state <= LAST_STORED; state++)
         writer_number(out, span->counts[state]);
     table_put(store, TABLE_BACKLOG, buffer_bytes(out));
 }
@@ -233,7 +235,7 @@ static void load(struct store *store)
     struct reader in = reader_of(buffer_bytes(&store->value));
     span->last_id = reader_number(&in);
     span->is_batch = reader_bounded(&in, 1);
-    for (int state = 0; state < STATE_COUNT; state++)
+    for (int state = 0; state <= LAST_STORED; state++)
         change(store, span, (enum txnmon_state)state, reader_bounded(&in, UINT32_MAX));
     if (key.failed || !reader_finished(&in))
         table_panic_damaged(store, TABLE_BACKLOG);

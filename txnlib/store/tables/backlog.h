@@ -23,7 +23,8 @@ struct backlog {
 /* A set of states. */
 #define BACKLOG_STATE(state) (1U << (state))
 #define BACKLOG_UNFINISHED                                                                         \
-    (~(BACKLOG_STATE(TXNMON_STATE_DONE) | BACKLOG_STATE(TXNMON_STATE_SKIPPED)))
+    (~(BACKLOG_STATE(TXNMON_STATE_DONE) | BACKLOG_STATE(TXNMON_STATE_SKIPPED) |                    \
+       BACKLOG_STATE(TXNMON_STATE_REJECTED)))
 
 /* Makes an empty one for a type that has none. */
 struct backlog *backlog_of(struct store *store, const char *type);

@@ -68,8 +68,8 @@ void batches_save(struct store *store, const struct batch *batch)
     writer_text(out, batch->source);
     writer_text(out, batch->token);
     writer_bytes(out, fingerprint_of(batch));
-    if (batch->counts_records)
-        writer_number(out, true);
+    writer_number(out, batch->counts_records);
+    writer_number(out, batch->rejected);
     key_of(store, BY_LAST_ID, last_id(batch));
     if (batch->purged_at) {
         table_delete(store, TABLE_BATCHES);
@@ -98,6 +98,7 @@ static bool decode(struct bytes value, struct batch *batch)
     struct bytes fingerprint = reader_take(&in, batch->fingerprint_size);
     memcpy(batch->fingerprint, fingerprint.data, fingerprint.size);
     batch->counts_records = in.left > 0 && reader_bounded(&in, 1);
+    batch->rejected = in.left > 0 ? reader_number(&in) : 0;
     return reader_finished(&in);
 }
 

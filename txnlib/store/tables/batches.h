@@ -18,6 +18,7 @@ struct batch {
     uint64_t left_out; /* rows whose tokens were known */
     uint64_t grouped;  /* records beyond the first of each transaction, left out or not */
     uint64_t skipped;  /* by an operator */
+    uint64_t rejected;
     int64_t accepted_at;
     int64_t purged_at; /* when the purge found the last of its rows gone, or 0 */
     uint32_t uid;

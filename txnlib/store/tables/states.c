@@ -13,6 +13,8 @@ enum {
     CACHED_PAGES = 1024,
 };
 
+G_STATIC_ASSERT(STATE_COUNT == STATE_MASK + 1);
+
 struct page {
     uint64_t number;
     bool loaded;
@@ -76,8 +78,6 @@ static struct page *page_of(struct store *store, uint64_t id)
 struct stored_state states_get(struct store *store, uint64_t id)
 {
     uint64_t word = GUINT64_FROM_LE(page_of(store, id)->words[id % PAGE_STATES]);
-    if ((word & STATE_MASK) >= STATE_COUNT)
-        table_panic_damaged(store, TABLE_STATES);
     return (struct stored_state){
         .state = (enum txnmon_state)(word & STATE_MASK),
         .detailed = word & DETAILED,
