@@ -3,13 +3,15 @@ ACLOCAL_AMFLAGS = -I build-aux
 AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 	-I$(top_srcdir) -I$(top_srcdir)/txnlib/include \
 	$(patsubst -I%,-isystem %,$(GLIB_CFLAGS) $(JSON_CFLAGS) $(LIBCONFIG_CFLAGS) $(SQLITE_CFLAGS) \
-		$(JOURNAL_CFLAGS) $(LIBPQ_CFLAGS)) \
+		$(JOURNAL_CFLAGS) $(LIBPQ_CFLAGS) $(PYTHON3_CFLAGS)) \
 	-DBINDIR='"$(bindir)"' -DLIBDIR='"$(libdir)"' -DPKGLIBDIR='"$(pkglibdir)"' \
 	-DPKGLIBEXECDIR='"$(pkglibexecdir)"' -DPKGDATADIR='"$(pkgdatadir)"'
 
 WARNING_CFLAGS = -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings \
 	-Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition $(WERROR_CFLAGS)
-AM_CFLAGS = -std=c11 -fvisibility=hidden $(WARNING_CFLAGS) $(SANITIZER_CFLAGS) $(PRECOMPILED_CFLAGS)
+# The archives also go into the Python extension, so they are position-independent.
+AM_CFLAGS = -std=c11 -fPIC -fvisibility=hidden $(WARNING_CFLAGS) $(SANITIZER_CFLAGS) \
+	$(PRECOMPILED_CFLAGS)
 AM_LDFLAGS = -Wl,--as-needed
 
 # Each local.mk adds to these.
@@ -64,6 +66,10 @@ dist-hook:
 # Nothing reads libtool's .la files once they are installed, but libtool cannot uninstall without them.
 install-exec-hook:
 	rm -f '$(DESTDIR)$(libdir)/libtxnmon.la' '$(DESTDIR)$(pkglibdir)/libtxnmon-cobol.la'
+
+# Otherwise a handler whose user cannot write there would compile the package each time it starts.
+install-data-hook:
+	-$(PYTHON) -m compileall -q -d '$(pythonpackagedir)' '$(DESTDIR)$(pythonpackagedir)'
 
 # The folders that are txnmon's alone go too, unless someone has put a file of their own there.
 uninstall-hook:

@@ -58,6 +58,15 @@ AS_IF([test "$with_postgresql" != no], [PKG_CHECK_MODULES([LIBPQ], [libpq >= 14]
   [AS_IF([test "$with_postgresql" = yes], [AC_MSG_ERROR([libpq is missing: install libpq-dev])])])])
 AM_CONDITIONAL([HAVE_POSTGRESQL], [test "$with_postgresql" = yes])
 
+dnl An interpreter cannot load what is built with AddressSanitizer, unless that is preloaded.
+AC_ARG_WITH([python],
+  [AS_HELP_STRING([--with-python], [make Python handlers fast (default: if its headers are found)])],
+  [], [AS_IF([test "$enable_sanitizers" = yes], [with_python=no], [with_python=check])])
+AS_IF([test "$with_python" != no], [PKG_CHECK_MODULES([PYTHON3], [python3 >= 3.10], [with_python=yes],
+  [AS_IF([test "$with_python" = yes], [AC_MSG_ERROR([Python's headers are missing: install python3-dev])],
+    [AC_MSG_WARN([Python handlers will be slow without the package python3-dev])])])])
+AM_CONDITIONAL([HAVE_PYTHON_HEADERS], [test "$with_python" = yes])
+
 AC_ARG_WITH([systemd],
   [AS_HELP_STRING([--with-systemd], [install the systemd unit (default: if libsystemd is found)])],
   [], [with_systemd=check])
@@ -75,7 +84,7 @@ AC_SUBST([systemdsystemunitdir], [$with_systemdsystemunitdir])
 
 dnl For txnmon --version.
 optional_parts=
-m4_foreach_w([part], [cobol nats postgresql systemd],
+m4_foreach_w([part], [cobol nats postgresql python systemd],
   [test "$with_[]part" != yes || optional_parts="${optional_parts:+$optional_parts }part"
 ])
 AC_DEFINE_UNQUOTED([OPTIONAL_PARTS], ["$optional_parts"])

@@ -1,13 +1,15 @@
 /* A coprocess: an executable that stays running, and takes transactions as lines of JSON. */
+#include "monitors/worker/coprocess.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "monitors/worker/answer_line.h"
 #include "monitors/worker/child.h"
-#include "monitors/worker/handler.h"
+#include "monitors/worker/hand_over.h"
 #include "monitors/worker/leftovers.h"
 #include "monitors/worker/message.h"
-#include "monitors/worker/record_lines.h"
 #include "txnlib/json/render.h"
 #include "txnlib/system/clock.h"
 #include "txnlib/system/process.h"
@@ -26,15 +28,18 @@ enum {
 struct coprocess {
     const struct program *program;
     char *title;
-    struct child *child; /* NULL after one has ended, until the next transaction */
-    bool has_served;     /* this child has given an outcome */
-    uint64_t served_id;  /* and this was the last transaction that it had one for */
-    bool is_quiet;       /* as that outcome said */
+    struct child *child;     /* NULL after one has ended, until the next transaction */
+    bool has_served;         /* this child has given an outcome */
+    uint64_t served_id;      /* and this was the last transaction that it had one for */
+    bool is_quiet;           /* as that outcome said */
+    struct worker *on_offer; /* until the first transaction */
 };
 
 /* The exchange about one transaction. */
 struct dialogue {
     const struct coprocess *coprocess;
+    struct worker *on_offer; /* or NULL */
+    int taker;               /* the link to the process that has taken that over; or -1 */
     struct child *child;
     struct attempt *attempt;
     size_t input_limit;
@@ -63,41 +68,13 @@ static void answer(struct dialogue *dialogue, const GString *value)
 static void obey(struct dialogue *dialogue, const struct request *request)
 {
     struct attempt *attempt = dialogue->attempt;
-    const struct txn_operations *calls = attempt_txn(attempt)->operations;
+    if (request->kind == REQUEST_BLANK)
+        return;
     bool was_ended = attempt_is_ended(attempt);
     g_autoptr(GString) value = g_string_new(NULL);
-    switch (request->kind) {
-    case REQUEST_BLANK:
-        return;
-    case REQUEST_READ:
-        member_append_text(value, calls->read(attempt, request->file, request->key.text));
-        break;
-    case REQUEST_NEXT_KEY:
-        member_append_text(value, calls->next_key(attempt, request->file, request->after));
-        break;
-    case REQUEST_WRITE:
-        calls->write(attempt, request->file, request->key.text, request->value);
-        break;
-    case REQUEST_DELETE:
-    case REQUEST_GET:
-    case REQUEST_PUT:
-    case REQUEST_INSERT:
-    case REQUEST_SCAN:
-    case REQUEST_DESCRIBE:
-        record_lines_obey(attempt, request, value);
-        break;
-    case REQUEST_SUBMIT:
-        calls->submit(attempt, &request->follow_on, NULL);
-        break;
-    case REQUEST_OUTCOME:
-        for (guint i = 0; i < request->outputs->len; i += 2)
-            calls->set_output(attempt, request->outputs->pdata[i], request->outputs->pdata[i + 1]);
-        calls->set_message(attempt, request->message);
-        attempt_set_ending(attempt, request->ending);
-        dialogue->concluded = true;
-        dialogue->quiet = request->quiet;
-        break;
-    }
+    answer_line_obey(attempt, request, value);
+    dialogue->concluded = request->kind == REQUEST_OUTCOME;
+    dialogue->quiet = request->quiet;
     /* One that does not look for an error would go on, as if the key were absent or written. */
     if (attempt_is_ended(attempt) && !was_ended && !request->confirm)
         child_kill(dialogue->child);
@@ -223,7 +200,13 @@ static bool begin_line(struct dialogue *dialogue, char first)
         g_string_append_c(child->input, first);
         return true;
     }
+    int listener = dialogue->on_offer ? hand_over_listen(child) : -1;
     bool is_reading = child_await_reading(child, first, LINE_LIMIT);
+    if (listener >= 0 && is_reading && is_blank(early))
+        dialogue->taker = hand_over_give(listener, dialogue->on_offer);
+    process_close(&listener);
+    if (dialogue->taker >= 0)
+        return false;
     if (is_blank(early))
         return is_reading;
     if (!coprocess->has_served) {
@@ -307,6 +290,23 @@ static bool start(struct coprocess *coprocess, GError **error)
     return coprocess->child != NULL;
 }
 
+/* Stays as the parent of a coprocess that has taken the worker over, and ends as that does. */
+G_GNUC_NORETURN static void stand_by(struct coprocess *coprocess, struct worker *worker, int taker)
+{
+    struct child *child = coprocess->child;
+    channel_free(worker->channel);
+    if (hand_over_await_end(taker, child, coprocess->program->dedicated ? -1 : 1000)) {
+        discard(coprocess, 0);
+    } else if (!result_buffer_has_one_in_hand(worker->result_buffer)) {
+        discard(coprocess, clock_steady() + GRACE);
+    } else {
+        dismiss(child, clock_steady() + GRACE);
+        child_kill(child);
+        process_end_as(child->status);
+    }
+    _exit(EXIT_SUCCESS);
+}
+
 /*
  * Runs the attempt on the present child. If that ended without touching the transaction, the
  * attempt is left as it was, and the caller gets an account of the end to free.
@@ -315,8 +315,14 @@ static char *offer(struct coprocess *coprocess, struct attempt *attempt)
 {
     struct child *child = coprocess->child;
     size_t first_byte = child->sent + 1;
-    struct dialogue dialogue = {.coprocess = coprocess, .child = child, .attempt = attempt};
+    struct dialogue dialogue = {.coprocess = coprocess,
+                                .on_offer = g_steal_pointer(&coprocess->on_offer),
+                                .taker = -1,
+                                .child = child,
+                                .attempt = attempt};
     bool was_offered = converse(&dialogue);
+    if (dialogue.taker >= 0)
+        stand_by(coprocess, dialogue.on_offer, dialogue.taker);
     g_autofree char *fault = dialogue.fault;
     if (dialogue.concluded) {
         coprocess->has_served = true;
@@ -401,6 +407,11 @@ static void *coprocess_open(const struct program *program, GError **error)
 }
 
 const struct handler_kind COPROCESS_KIND = {coprocess_open, coprocess_run, coprocess_close};
+
+void coprocess_offer(void *handler, struct worker *worker)
+{
+    ((struct coprocess *)handler)->on_offer = worker;
+}
 
 bool coprocess_check(void *handler, GError **error)
 {

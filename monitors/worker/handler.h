@@ -10,7 +10,10 @@ struct handler_kind {
     /* The program is borrowed until `close`. NULL on an error. */
     void *(*open)(const struct program *program, GError **error);
 
-    /* Gives the attempt its ending. False on an error, when the transaction was not begun. */
+    /*
+     * Gives the attempt its ending. False on an error, when the transaction was not begun; or with
+     * none, when this process is about to exit in the middle of it.
+     */
     bool (*run)(void *handler, struct attempt *attempt, GError **error);
 
     void (*close)(void *handler);
@@ -19,6 +22,3 @@ struct handler_kind {
 extern const struct handler_kind MODULE_KIND;
 extern const struct handler_kind COPROCESS_KIND;
 extern const struct handler_kind COMMAND_KIND;
-
-/* Waits until a coprocess that was just opened reads its input, and then kills it. */
-bool coprocess_check(void *handler, GError **error);

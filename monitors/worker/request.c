@@ -189,7 +189,7 @@ static unsigned read_members(struct scanner *scanner, struct request *request,
     return present;
 }
 
-static const char *read_outcome(const char *word, struct request *request)
+const char *request_read_outcome(const char *word, struct request *request)
 {
     for (request->ending = ENDING_DONE; request->ending <= ENDING_FAILED; request->ending++)
         if (!g_strcmp0(word, result_ending_name(request->ending)))
@@ -228,7 +228,7 @@ const char *request_parse(struct bytes line, struct request *request)
         request->id = values[MEMBER_ID];
         request->quiet = g_strcmp0(values[MEMBER_QUIET], "true") == 0;
         request->message = values[MEMBER_MESSAGE];
-        return read_outcome(values[kind], request);
+        return request_read_outcome(values[kind], request);
     }
     request->file = values[kind];
     request->after = values[MEMBER_AFTER];

@@ -57,6 +57,9 @@ struct request {
 /* Takes any bytes. Returns NULL, or the fault. Either lasts until the request is released. */
 const char *request_parse(struct bytes line, struct request *request);
 
+/* Sets the ending. Returns NULL, or the fault. */
+const char *request_read_outcome(const char *word, struct request *request);
+
 /* The member that says what it is, such as "get". */
 const char *request_name(const struct request *request);
 

@@ -97,9 +97,14 @@ bool view_is_redefined(const struct view *view)
     return view->is_redefined;
 }
 
+bool view_is_interrupted(const struct view *view)
+{
+    return view->is_interrupted;
+}
+
 bool view_is_stopped(const struct view *view)
 {
-    return view->refusal || view->fault || view->is_redefined;
+    return view->refusal || view->fault || view->is_redefined || view->is_interrupted;
 }
 
 /* Reads and writes. */

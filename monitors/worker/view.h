@@ -95,6 +95,9 @@ const char *view_fault(const struct view *view);
 /* The file's definition changed while the call waited. Ask for it, and make the call again. */
 bool view_is_redefined(const struct view *view);
 
+/* The wait for a lock was given up. Only the attempt's end may follow, and then the worker's. */
+bool view_is_interrupted(const struct view *view);
+
 bool view_is_stopped(const struct view *view);
 
 /* Gives the result its notes and, if it is done, its writes. Those last until view_begin(). */

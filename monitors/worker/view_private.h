@@ -34,6 +34,7 @@ struct view {
     const char *refusal;
     const char *fault;
     bool is_redefined;
+    bool is_interrupted;
     bool has_written;
     size_t most_unspilled;
     bool has_spilled; /* because it had reached that */
@@ -41,6 +42,7 @@ struct view {
     /* Requests whose answers have not been read, in the order in which they were sent: */
     bool awaits_spill;
     struct cache_file *awaits_page; /* for its prefetch; or NULL */
+    bool awaits_grant;              /* which it no longer wants */
     size_t notes_size;
     GPtrArray *written; /* entries, which are pinned, in the order of their first writes */
     GTree *own_keys;    /* the written entries that have a value; made by the first scan */

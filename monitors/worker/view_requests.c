@@ -42,6 +42,10 @@ void view_catch_up(struct view *view)
         struct reader answer = receive(view, &view->page_answer);
         view_require(!grant_read(&answer).refusal && prefetch_add(file->prefetch, &answer));
     }
+    if (view->awaits_grant) {
+        view->awaits_grant = false;
+        receive(view, &view->answer);
+    }
 }
 
 struct reader view_exchange(struct view *view, struct buffer *answer)
@@ -126,7 +130,13 @@ struct buffer *view_begin_request(struct view *view, const struct access *access
 
 enum lock_mode view_ask(struct view *view, struct cache_file *file, struct reader *answer)
 {
-    *answer = view_exchange(view, &view->answer);
+    channel_send(view->channel);
+    view_catch_up(view);
+    if (!channel_await(view->channel)) {
+        view->is_interrupted = view->awaits_grant = true;
+        return LOCK_NONE;
+    }
+    *answer = receive(view, &view->answer);
     struct grant grant = grant_read(answer);
     view->refusal = grant.refusal;
     if (grant.refusal)

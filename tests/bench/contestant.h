@@ -54,6 +54,7 @@ struct contestant {
 
 extern const struct contestant txnmon_dedicated;
 extern const struct contestant txnmon_normal;
+extern const struct contestant txnmon_python;
 extern const struct contestant txnmon_coprocess;
 extern const struct contestant txnmon_command;
 extern const struct contestant txnmon_one_worker;

@@ -33,6 +33,7 @@ tests_bench_bench_SOURCES = $(BENCH_SHARED) \
 	tests/bench/contestant.h \
 	tests/bench/load.c tests/bench/load.h \
 	tests/bench/main.c \
+	tests/bench/opening.c tests/bench/opening.h \
 	tests/bench/postgresql.c \
 	tests/bench/redis.c \
 	tests/bench/score.c tests/bench/score.h \
@@ -57,7 +58,7 @@ $(BENCH_MODULES): %.so: %.c txnlib/include/txnmon.h
 	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(CC) $(AM_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS) $(CFLAGS) \
 		-shared -fPIC $(LDFLAGS) -o $@ $<
 CLEANFILES += $(BENCH_MODULES)
-EXTRA_DIST += tests/bench/post.c tests/bench/post.py tests/bench/post.sh \
+EXTRA_DIST += tests/bench/post.c tests/bench/post.py tests/bench/post_lines.py tests/bench/post.sh \
 	tests/bench/read.c tests/bench/rewrite.cbl tests/bench/transfer.c tests/bench/typed.c
 
 BENCH_PATH = '$(abs_builddir)/stage$(bindir)':"$$PATH"

@@ -5,21 +5,26 @@
 
 #include "tests/bench/bench.h"
 #include "tests/bench/machine.h"
+#include "tests/bench/opening.h"
 #include "tests/bench/sample.h"
 #include "tests/bench/score.h"
 #include "tests/bench/standby.h"
 
 static const struct contestant *const contestants[] = {
-    &txnmon_dedicated,  &txnmon_normal,        &txnmon_coprocess,  &txnmon_command,
-    &txnmon_one_worker, &txnmon_eight_workers, &redis_peer,        &postgresql_peer,
-    &beanstalkd_peer,   &sqlite_in_process,    &line_connector,    &stream_connector,
-    &bridge_connector,  &stream_alone,         &txnmon_replicated, &txnmon_followed,
+    &txnmon_dedicated, &txnmon_normal,     &txnmon_python,        &txnmon_coprocess,
+    &txnmon_command,   &txnmon_one_worker, &txnmon_eight_workers, &redis_peer,
+    &postgresql_peer,  &beanstalkd_peer,   &sqlite_in_process,    &line_connector,
+    &stream_connector, &bridge_connector,  &stream_alone,         &txnmon_replicated,
+    &txnmon_followed,
 };
 
 static const struct contestant *const peers[] = {
     &txnmon_dedicated, &redis_peer, &postgresql_peer, &beanstalkd_peer, &sqlite_in_process, NULL};
-static const struct contestant *const handlers[] = {&txnmon_dedicated, &txnmon_normal,
-                                                    &txnmon_coprocess, &txnmon_command, NULL};
+static const struct contestant *const batched[] = {
+    &txnmon_dedicated, &txnmon_python,     &redis_peer, &postgresql_peer,
+    &beanstalkd_peer,  &sqlite_in_process, NULL};
+static const struct contestant *const handlers[] = {
+    &txnmon_dedicated, &txnmon_normal, &txnmon_python, &txnmon_coprocess, &txnmon_command, NULL};
 static const struct contestant *const workers[] = {&txnmon_one_worker, &txnmon_eight_workers, NULL};
 static const struct contestant *const called[] = {&txnmon_dedicated, &line_connector, NULL};
 static const struct contestant *const fed[] = {&txnmon_dedicated, &stream_connector,
@@ -31,7 +36,7 @@ static const struct contestant *const replicated[] = {&txnmon_dedicated, &txnmon
 static const struct load loads[] = {
     {"one", "One client that waits for each id", LOAD_CLIENTS, 6000, 1, peers},
     {"sixteen", "16 clients that wait for each id", LOAD_CLIENTS, 40000, 16, peers},
-    {"batch", "A batch, from a CSV file", LOAD_FILE, 200000, 0, peers},
+    {"batch", "A batch, from a CSV file", LOAD_FILE, 200000, 0, batched},
     {"handlers", "Kinds of handler, on a batch", LOAD_FILE, 200000, 0, handlers},
     {"workers", "More workers, with a handler that waits 10 ms", LOAD_FILE, 1600, 0, workers},
     {"call", "A call, to submit and wait, on an idle site", LOAD_CALLS, 300, 1, handlers},
@@ -202,6 +207,9 @@ int main(int argc, char **argv)
     bool measured = false;
     for (size_t i = 0; i < LOAD_COUNT; i++)
         measured |= measure(&loads[i], &options);
+    if (bench_is_chosen(options.loads, "handlers") &&
+        bench_is_chosen(options.contestants, txnmon_python.name))
+        opening_measure(options.folder, (unsigned)options.runs);
     if (bench_is_chosen(options.loads, "standby") &&
         bench_is_chosen(options.contestants, txnmon_followed.name))
         standby_measure(options.folder, options.count ? (unsigned)options.count : FOLLOWED_BATCH,

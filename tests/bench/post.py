@@ -1,13 +1,13 @@
-"""The benchmark's program as a coprocess: adds a movement to its item's balance."""
+"""The README's first handler."""
 
-import json
-import sys
+import txnmon
 
-while line := sys.stdin.readline():
-    transaction = json.loads(line)
-    item = transaction["key"]
-    print(json.dumps({"read": "STOCK", "key": item}), flush=True)
-    stored = json.loads(sys.stdin.readline())["value"]
-    balance = int(stored or 0) + int(transaction["records"][0]["Quantity"])
-    print(json.dumps({"write": "STOCK", "key": item, "value": str(balance)}))
-    print(json.dumps({"outcome": "done"}), flush=True)
+
+def receive(txn):
+    stock = txn.get("STOCK", txn.key) or {"Item": txn.key, "Balance": 0}
+    stock["Balance"] += sum(int(record["Quantity"]) for record in txn.records)
+    txn.put("STOCK", stock)
+    return f"{txn.key} is now {stock['Balance']}"
+
+
+txnmon.serve(receive)

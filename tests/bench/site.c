@@ -16,6 +16,15 @@ const struct site_program site_dedicated_module = {
     .workers = 1,
 };
 
+const struct site_program site_dedicated_python = {
+    BENCH_SOURCE "/post.py",
+    "coprocess = [\"python3\", \"post.py\"]; dedicated = \"Y\";",
+    .workers = 1,
+    .categories = "layouts = ( { layout = \"ITEM\"; fields = ( { name = \"Item\"; width = 12; },\n"
+                  "  { name = \"Balance\"; type = \"packed\"; digits = 9; } ); } );\n"
+                  "master_files = ( { file = \"STOCK\"; layout = \"ITEM\"; key = [\"Item\"]; } );",
+};
+
 /* `option` may be NULL. */
 static void start_subsystem(struct site *site, const char *option)
 {

@@ -14,6 +14,7 @@ struct site_program {
 };
 
 extern const struct site_program site_dedicated_module;
+extern const struct site_program site_dedicated_python;
 
 struct site {
     char *folder;

@@ -50,6 +50,14 @@ static void read_master_file(void *site, int64_t *balances)
     site_read_balances(site, balances);
 }
 
+static void read_typed_file(void *site, int64_t *balances)
+{
+    site_add_printed(site,
+                     COMMAND("txnmon", "sql", "--json",
+                             "SELECT Item AS \"key\", Balance AS \"value\" FROM STOCK"),
+                     balances);
+}
+
 static void read_postings(void *site, int64_t *balances)
 {
     site_add_printed(site, COMMAND("cat", "postings"), balances);
@@ -78,12 +86,21 @@ const struct contestant txnmon_normal = {
     TXNMON_FUNCTIONS,
 };
 
+const struct contestant txnmon_python = {
+    .name = "python",
+    .description = "txnmon, dedicated Python handler",
+    .variant = &site_dedicated_python,
+    .read_balances = read_typed_file,
+    TXNMON_FUNCTIONS,
+};
+
 const struct contestant txnmon_coprocess = {
     .name = "coprocess",
-    .description = "txnmon, dedicated Python coprocess",
+    .description = "txnmon, dedicated coprocess, in lines of JSON",
     .most = 20000,
-    .variant = PROGRAM(BENCH_SOURCE "/post.py",
-                       "coprocess = [\"python3\", \"post.py\"]; dedicated = \"Y\";", .workers = 1),
+    .variant =
+        PROGRAM(BENCH_SOURCE "/post_lines.py",
+                "coprocess = [\"python3\", \"post_lines.py\"]; dedicated = \"Y\";", .workers = 1),
     .start = start,
     .read_balances = read_master_file,
     TXNMON_FUNCTIONS,

@@ -11,6 +11,7 @@ FILE_OF_PART = {
     "cobol": "txnmon-cobc",
     "nats": "txnmon-line",
     "postgresql": "txnmon-bridge",
+    "python": "_worker.abi3.so",
     "systemd": "txnmon@.service",
 }
 

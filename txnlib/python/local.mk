@@ -22,6 +22,7 @@ dist_pythonpackage_DATA = \
 	txnlib/python/txnmon/_times.py \
 	txnlib/python/txnmon/_transaction.py \
 	txnlib/python/txnmon/_wire.py \
+	txnlib/python/txnmon/_worker.pyi \
 	txnlib/python/txnmon/aio.py \
 	txnlib/python/txnmon/pytest_plugin.py \
 	txnlib/python/txnmon/py.typed

@@ -14,18 +14,18 @@ size_t attempt_slot_size(void)
     return (LIMIT_CLAIM * sizeof(struct attempt_cell) + page - 1) / page * page;
 }
 
-struct attempt_cell *attempt_slots_map(size_t first, size_t count)
+struct attempt_cell *attempt_slots_map(int site, size_t first, size_t count)
 {
     off_t offset = (off_t)(first * attempt_slot_size());
     size_t size = count * attempt_slot_size();
-    int file = open(SITE_ATTEMPTS, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+    int file = openat(site, SITE_ATTEMPTS, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
     void *memory = MAP_FAILED;
     if (file >= 0 && posix_fallocate(file, offset, (off_t)size) == 0)
         memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, offset);
     process_close(&file);
     if (memory != MAP_FAILED)
         return memory;
-    unlink(SITE_ATTEMPTS);
+    unlinkat(site, SITE_ATTEMPTS, 0);
     return NULL;
 }
 

@@ -20,9 +20,10 @@ size_t attempt_slot_size(void);
 
 /*
  * Maps `count` slots from the one numbered `first`, and gives the file room for them. If that
- * fails it returns NULL and removes the file, so that nobody takes it for complete.
+ * fails it returns NULL and removes the file, so that nobody takes it for complete. `site` is the
+ * folder, as for openat().
  */
-struct attempt_cell *attempt_slots_map(size_t first, size_t count);
+struct attempt_cell *attempt_slots_map(int site, size_t first, size_t count);
 void attempt_slots_unmap(struct attempt_cell *cells, size_t count);
 
 /* A kill in the middle leaves the cell empty. `cells` may be NULL. */

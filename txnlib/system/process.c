@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -36,6 +37,16 @@ bool process_restore_signals(void)
     sigset_t none;
     sigemptyset(&none);
     return sigprocmask(SIG_SETMASK, &none, NULL) == 0;
+}
+
+void process_end_as(int status)
+{
+    if (WIFSIGNALED(status)) {
+        prctl(PR_SET_DUMPABLE, 0);
+        process_restore_signals();
+        raise(WTERMSIG(status));
+    }
+    _exit(WEXITSTATUS(status));
 }
 
 struct process_fate process_fate(int status)

@@ -25,5 +25,8 @@ bool process_arm_lifeline(int reading_end);
 /* Between a fork and an exec: no signal is ignored or blocked, as a program expects. */
 bool process_restore_signals(void);
 
+/* Ends this process with that wait status, but dumps no core. */
+_Noreturn void process_end_as(int status);
+
 /* Such as "exited with status 2" or "was killed by SIGKILL (signal 9)", from what wait() gave. */
 struct process_fate process_fate(int status);

@@ -36,6 +36,11 @@ enum control_kind {
     CONTROL_WORKER_STARTED = 13, /* pid; the descriptors of enum control_passed */
     CONTROL_WORKER_ENDED = 14,   /* pid; value: its wait status. Its group has been killed. */
     CONTROL_WORKER_FAILED = 15,  /* value: the errno that kept one from starting */
+
+    /* Between a worker and its coprocess: see monitors/worker/hand_over.h. */
+    CONTROL_OFFER = 20,
+    CONTROL_TAKEN = 21,
+    CONTROL_CLOSED = 22,
 };
 
 /* Each way leaves more undone than the one before it. */

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "txnlib/model/limits.h"
+#include "txnlib/wire/result.h"
 
 enum {
     /* A claim ends early once its results or notes pass this. Only pages in use take memory. */
@@ -121,6 +122,21 @@ void result_buffer_set_definitions_version(struct result_buffer *buffer, uint64_
 uint64_t result_buffer_definitions_version(const struct result_buffer *buffer)
 {
     return buffer->definitions_version;
+}
+
+void result_buffer_withhold(struct result_buffer *buffer)
+{
+    madvise(buffer, RESULT_BUFFER_SIZE, MADV_DONTFORK);
+}
+
+bool result_buffer_has_one_in_hand(const struct result_buffer *buffer)
+{
+    uint32_t count = 0;
+    struct result result;
+    for (struct reader in = reader_of(contents(&buffer->results));
+         in.left > 0 && result_read(&in, &result);)
+        count++;
+    return result_buffer_begun(buffer) > count;
 }
 
 bool result_buffer_begin_next(struct result_buffer *buffer, int64_t steady_now)

@@ -52,6 +52,12 @@ void result_buffer_set_definitions_version(struct result_buffer *buffer, uint64_
 
 uint64_t result_buffer_definitions_version(const struct result_buffer *buffer);
 
+/* Leaves a forked child without it. */
+void result_buffer_withhold(struct result_buffer *buffer);
+
+/* Whether the last that was begun has no result. A reset meanwhile can make it true. */
+bool result_buffer_has_one_in_hand(const struct result_buffer *buffer);
+
 /* Takes the next transaction in hand. False if the claim is over or recalled, or it is full. */
 bool result_buffer_begin_next(struct result_buffer *buffer, int64_t steady_now);
 

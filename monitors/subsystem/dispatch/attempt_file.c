@@ -119,7 +119,7 @@ static void create(struct attempt_file *file)
 {
     unlink(SITE_ATTEMPTS);
     int made = open(SITE_ATTEMPTS, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    file->settled = made >= 0 ? attempt_slots_map(0, SETTLED_SLOTS) : NULL;
+    file->settled = made >= 0 ? attempt_slots_map(AT_FDCWD, 0, SETTLED_SLOTS) : NULL;
     process_close(&made);
     file->slots = g_array_new(FALSE, FALSE, sizeof(struct slot));
     g_autofree char *place = file->settled ? attempt_file_place(file->site) : NULL;
@@ -132,7 +132,7 @@ static unsigned find_slot(struct attempt_file *file)
     for (; number < SETTLED_SLOTS + file->slots->len; number++)
         if (!slot_at(file, number)->is_taken)
             return number;
-    struct slot added = {.cells = file->settled ? attempt_slots_map(number, 1) : NULL};
+    struct slot added = {.cells = file->settled ? attempt_slots_map(AT_FDCWD, number, 1) : NULL};
     if (!added.cells)
         return 0;
     g_array_append_val(file->slots, added);

@@ -112,7 +112,9 @@ static bool clean_up(struct worker *worker)
             return false;
         }
         worker_set_state(worker, WORKER_CLEARED);
-        if (!is_clean && !worker->kill_reason && !worker->unavailable &&
+        /* A coprocess that has taken its worker over may exit between transactions. */
+        bool may_exit = worker->used && worker->route->program->kind == PROGRAM_COPROCESS;
+        if (!is_clean && !may_exit && !worker->kill_reason && !worker->unavailable &&
             !result_buffer_begun(worker->result_buffer)) {
             g_autofree char *cause =
                 g_strconcat("its worker ", process_fate(worker->wait_status).text, NULL);

@@ -15,7 +15,7 @@ Stored = tuple[Definition, Texts, Any, str]
 class Backend(Protocol):
     """
     One attempt. Each method is the coprocess's request of that name in docs/handlers.md, and all
-    values are text. It raises Error if it is refused, Ended if a wait ends the attempt, and
+    values are text. It raises `_transaction.refusal()` if it is refused or ended, and
     RuntimeError once the attempt is over. Threads may share it.
     """
 

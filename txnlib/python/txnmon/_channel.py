@@ -11,6 +11,7 @@ class Channel:
     def __init__(self) -> None:
         self.input = os.dup(0)
         self.output = os.dup(1)
+        self.link: int | None = None  # to the worker, once this process has taken that over
         self.owner = os.getpid()
         self.withheld = False
         os.register_at_fork(after_in_child=self.withhold)
@@ -26,8 +27,9 @@ class Channel:
             return  # in a child's child, the numbers may mean other files
         self.withheld = True
         with open(os.devnull, "r+b", buffering=0) as nothing:
-            for descriptor in self.input, self.output:
-                os.dup2(nothing.fileno(), descriptor, inheritable=False)
+            for descriptor in self.input, self.output, self.link:
+                if descriptor is not None:
+                    os.dup2(nothing.fileno(), descriptor, inheritable=False)
 
     def check_owner(self) -> None:
         if os.getpid() != self.owner:

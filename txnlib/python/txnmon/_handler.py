@@ -7,15 +7,19 @@ import sys
 
 from ._channel import take_channel
 from ._fields import fields_of
-from ._transaction import Ended, Failed, Retry, Transaction
+from ._transaction import Failed, Retry, Transaction
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Awaitable, Callable
 
     from ._backend import Backend, Texts
+    from ._channel import Channel
 
     Handler = Callable[[Transaction], str | None | Awaitable[str | None]]
+    Run = Callable[[Backend], tuple[str, str, Texts]]
+
+INTERFACE = 1  # of the extension
 
 
 def report(fault: Exception) -> str:
@@ -60,12 +64,29 @@ def attempt(handler: Handler, backend: Backend) -> tuple[str, str, Texts]:
         return "failed", report(fault), {}
 
 
-def silence_ended_threads() -> None:
-    """A thread that Ended unwinds has done nothing wrong, so it prints no traceback."""
-    import threading
-
-    earlier = threading.excepthook
-    threading.excepthook = lambda fault: None if fault.exc_type is Ended else earlier(fault)
+def serve_as_worker(channel: Channel, run: Run) -> bytes | None:
+    """Where the worker cannot be taken over, it gives what it has read of the first line."""
+    folder = os.environ.get("TXNMON_EXTENSION")
+    if not folder or "t" in sys.abiflags:  # a free-threaded build has no stable ABI
+        return b""
+    path = sys.modules[__package__].__path__
+    path.insert(0, folder)
+    try:
+        from . import _worker
+    except ImportError:
+        return b""
+    finally:
+        path.remove(folder)
+    if _worker.INTERFACE != INTERFACE:
+        return b""
+    if channel.link is None:
+        taken = _worker.take_over(channel.input, channel.output)
+        if isinstance(taken, bytes):
+            return taken
+        channel.link = taken
+    _worker.serve(channel.link, run)
+    channel.withhold()
+    return None
 
 
 def is_imported_by_a_test() -> bool:
@@ -85,7 +106,6 @@ def serve(handler: Handler) -> None:
         sys.exit("This is a txnmon handler: name it as a coprocess in refdata.cfg.")
     channel = take_channel()
     channel.check_owner()
-    silence_ended_threads()
 
     def run(backend: Backend) -> tuple[str, str, Texts]:
         ending = attempt(handler, backend)
@@ -93,13 +113,14 @@ def serve(handler: Handler) -> None:
         for stream in sys.stdout, sys.stderr:
             if not stream.closed:
                 stream.flush()
-        if os.getpid() != channel.owner:
+        if channel.withheld:
             os._exit(ending[0] != "done")  # a forked child has returned from the handler
         return ending
 
-    from . import _lines
+    if (begun := serve_as_worker(channel, run)) is not None:
+        from . import _lines
 
-    _lines.serve(channel, run, b"")
+        _lines.serve(channel, run, begun)
 
 
 # In a worker's own child the channel is taken now, before other imports and set-up can print.

@@ -7,9 +7,8 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from ._channel import Channel
-from ._error import Error
 from ._records import Definition
-from ._transaction import Ended
+from ._transaction import refusal
 
 if TYPE_CHECKING:
     from ._backend import Backend, Stored, TextKey, Texts
@@ -121,7 +120,7 @@ class LinesBackend:
             if lines.in_call:
                 raise RuntimeError(INTERRUPTED)
             if self._end_cause is not None:
-                raise Ended(self._end_cause)
+                raise refusal(self._end_cause, True)
             sent = []
             if request:
                 sent.append(line_of({**request, "confirm": True} if answered else request))
@@ -139,9 +138,8 @@ class LinesBackend:
             answer = json.loads(answers[0].decode()) if answered else {}
             if answer.get("ended"):
                 self._end_cause = answer["error"]
-                raise Ended(self._end_cause)
         if "error" in answer:
-            raise Error(answer["error"], "invalid")
+            raise refusal(answer["error"], "ended" in answer)
         return answer
 
     def end(self, outcome: str, message: str, outputs: dict[str, str]) -> None:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import sys
+
+from ._error import Error
 from ._fields import Fields, fields_of, text_of
 from ._records import MasterRecord, needs_type, spelled, texts_of
 
@@ -30,6 +33,17 @@ class Failed(Exception):
 
 class Ended(BaseException):
     """txnmon has ended the attempt while a call waited for a record. Let it pass."""
+
+
+def refusal(cause: str, is_ended: bool) -> BaseException:
+    """What a backend raises. A thread that Ended unwinds has done no wrong, and prints nothing."""
+    if not is_ended:
+        return Error(cause, "invalid")
+    threading: Any = sys.modules.get("threading")
+    if threading and getattr(threading.excepthook, "__module__", None) != __name__:
+        earlier = threading.excepthook
+        threading.excepthook = lambda fault: None if fault.exc_type is Ended else earlier(fault)
+    return Ended(cause)
 
 
 class Writes:

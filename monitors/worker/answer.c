@@ -1,12 +1,11 @@
-#include "monitors/worker/record_lines.h"
+#include "monitors/worker/answer.h"
 
 #include "monitors/worker/typed.h"
-#include "txnlib/json/member.h"
 #include "txnlib/model/key_order.h"
 #include "txnlib/model/text.h"
 
 enum {
-    PAGE_SIZE = MIB
+    PAGE_SIZE = 256 * KIB /* of images, which their fields multiply */
 };
 
 /* One request. A fault is in `error`, unless a call on the attempt has already voided it. */
@@ -15,8 +14,7 @@ struct work {
     const struct txn_operations *calls;
     const struct request *request;
     const struct definition *definition; /* NULL for a text file */
-    const GArray *key_fields;            /* of the file that was named */
-    GString *out;
+    struct answer *answer;
     GError *error;
 };
 
@@ -27,34 +25,11 @@ static const char *key_text(struct work *work, const struct request_key *key, GS
         return key->text;
     if (!work->definition)
         layout_field_refuse(&work->error, "it is a text file, so its key is not an array");
-    else if (key->values->len > 0 &&
-             key_join(work->key_fields, (const char *const *)key->values->pdata, key->values->len,
-                      joined, &work->error))
+    else if (key->values->len > 0 && key_join(definition_key(work->definition, work->request->file),
+                                              (const char *const *)key->values->pdata,
+                                              key->values->len, joined, &work->error))
         return joined->str;
     return NULL;
-}
-
-/* It leaves the object open. */
-static bool add_record(struct work *work, struct record *record)
-{
-    GString *out = work->out;
-    struct image *image = record_image(record);
-    const struct layout *layout = image_layout(image);
-    member_append_text(g_string_append(out, "{\"key\":"), record_key(record));
-    member_append_text(g_string_append(out, ",\"image\":"), image_stored(image));
-    g_string_append(out, ",\"fields\":{");
-    for (guint i = 0, count = 0; i < layout->fields->len; i++) {
-        const char *name = layout_field_at(layout, i)->name;
-        if (!name)
-            continue;
-        const char *value = image_value(image, i, &work->error);
-        if (!value)
-            return false;
-        member_append_text(count++ ? g_string_append_c(out, ',') : out, name);
-        member_append_text(g_string_append_c(out, ':'), value);
-    }
-    g_string_append_c(out, '}');
-    return true;
 }
 
 static struct record *get(struct work *work, const char *file, const char *key)
@@ -77,20 +52,17 @@ static void scan(struct work *work, const char *key)
         return;
     scan->resume = request->after;
     scan->reads_ahead = true;
-    GString *out = g_string_append_c(work->out, '[');
-    size_t full = out->len + PAGE_SIZE;
-    for (unsigned count = 0; count < request->limit && out->len < full; count++) {
+    size_t size = 0;
+    for (unsigned count = 0; count < request->limit && size < PAGE_SIZE; count++) {
         struct record *record =
             (struct record *)work->calls->scan_next(work->attempt, &scan->handle);
         if (!record)
             break;
-        g_string_append(out, count ? "," : "");
-        if (!add_record(work, record))
+        size += strlen(image_stored(record_image(record)));
+        if (!work->answer->add_record(work->answer, record, scan->first, &work->error))
             return;
-        member_append_text(g_string_append(out, ",\"place\":"), scan->first);
-        g_string_append_c(out, '}');
     }
-    g_string_append(out, scan->first ? "],\"more\":true" : "],\"more\":false");
+    work->answer->has_more = scan->first != NULL;
     record_release(scan->record);
 }
 
@@ -212,32 +184,29 @@ static void put(struct work *work, const char *number, bool inserts)
         (request->image || check_key_is_given(work)))
         work->calls->put(work->attempt, request->file, &record->handle, inserts);
     if (inserts && !has_key)
-        member_append_text(work->out, record_key(record));
+        work->answer->text = record_key(record);
     record_release(record);
 }
 
-void record_lines_obey(struct attempt *attempt, const struct request *request, GString *value)
+static void use_records(struct attempt *attempt, const struct request *request,
+                        struct answer *answer)
 {
     const char *call = request_name(request);
     bool takes_text = request->kind == REQUEST_DELETE || request->kind == REQUEST_DESCRIBE;
-    struct work work = {attempt, attempt_txn(attempt)->operations, request, .out = value};
-    work.definition = work.calls->definition(attempt, call, request->file, takes_text);
+    struct work work = {attempt, attempt_txn(attempt)->operations, request, .answer = answer};
+    answer->definition = work.definition =
+        work.calls->definition(attempt, call, request->file, takes_text);
     if (attempt_void_cause(attempt))
         return;
-    if (work.definition)
-        work.key_fields = definition_key(work.definition, request->file);
-    g_autoptr(GString) joined = g_string_new(NULL);
+    g_autoptr(GString) joined = request->key.values ? g_string_new(NULL) : NULL;
     const char *key = key_text(&work, &request->key, joined);
 
     struct record *record;
     if (request->kind == REQUEST_GET && (record = get(&work, request->file, key))) {
-        add_record(&work, record);
-        g_string_append_c(value, '}');
+        answer->add_record(answer, record, NULL, &work.error);
         record_release(record);
     } else if (request->kind == REQUEST_SCAN) {
         scan(&work, key);
-    } else if (request->kind == REQUEST_DESCRIBE && work.definition) {
-        definition_describe(work.definition, request->file, value);
     } else if (request->kind == REQUEST_DELETE && !work.error) {
         work.calls->remove(attempt, request->file, key);
     } else if ((request->kind == REQUEST_PUT || request->kind == REQUEST_INSERT) && !work.error) {
@@ -246,4 +215,39 @@ void record_lines_obey(struct attempt *attempt, const struct request *request, G
     if (work.error)
         attempt_void(attempt, "%s \"%s\": %s", call, request->file, work.error->message);
     g_clear_error(&work.error);
+}
+
+void answer_request(struct attempt *attempt, const struct request *request, struct answer *answer)
+{
+    const struct txn_operations *calls = attempt_txn(attempt)->operations;
+    switch (request->kind) {
+    case REQUEST_BLANK:
+        break;
+    case REQUEST_READ:
+        answer->text = calls->read(attempt, request->file, request->key.text);
+        break;
+    case REQUEST_NEXT_KEY:
+        answer->text = calls->next_key(attempt, request->file, request->after);
+        break;
+    case REQUEST_WRITE:
+        calls->write(attempt, request->file, request->key.text, request->value);
+        break;
+    case REQUEST_DELETE:
+    case REQUEST_GET:
+    case REQUEST_PUT:
+    case REQUEST_INSERT:
+    case REQUEST_SCAN:
+    case REQUEST_DESCRIBE:
+        use_records(attempt, request, answer);
+        break;
+    case REQUEST_SUBMIT:
+        calls->submit(attempt, &request->follow_on, NULL);
+        break;
+    case REQUEST_OUTCOME:
+        for (guint i = 0; i < request->outputs->len; i += 2)
+            calls->set_output(attempt, request->outputs->pdata[i], request->outputs->pdata[i + 1]);
+        calls->set_message(attempt, request->message);
+        attempt_set_ending(attempt, request->ending);
+        break;
+    }
 }
