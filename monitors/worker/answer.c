@@ -100,7 +100,7 @@ static bool set_changed(struct image *image, const GPtrArray *fields, GError **e
             changes[field] = value;
     }
 
-    g_autoptr(GPtrArray) results = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) results = shares_bytes ? g_ptr_array_new_with_free_func(g_free) : NULL;
     for (guint field = 0; field < layout->fields->len; field++) {
         if (changes[field] && !image_set(image, field, changes[field], error))
             return false;
@@ -109,7 +109,7 @@ static bool set_changed(struct image *image, const GPtrArray *fields, GError **e
                                          ? g_strdup(image_value(image, field, NULL))
                                          : NULL);
     }
-    for (guint field = 0; field < results->len; field++) {
+    for (guint field = 0; results && field < results->len; field++) {
         const char *result = results->pdata[field];
         if (result && *result && g_strcmp0(result, image_value(image, field, NULL)) != 0)
             return layout_field_refuse(error,
@@ -120,13 +120,14 @@ static bool set_changed(struct image *image, const GPtrArray *fields, GError **e
     return true;
 }
 
-static bool open_image(struct record *record, const char *stored, GError **error)
+static bool open_image(struct record *record, const struct request *request, GError **error)
 {
     struct image *image = record_image(record);
-    if (!g_utf8_validate(stored, -1, NULL))
+    const char *stored = request->image;
+    if (!request->image_is_sound && !g_utf8_validate(stored, -1, NULL))
         return layout_field_refuse(error, "\"image\" is not that of a record");
     image_open(image, stored);
-    for (guint i = 0; i < image_layout(image)->fields->len; i++)
+    for (guint i = 0; !request->image_is_sound && i < image_layout(image)->fields->len; i++)
         if (!image_value(image, i, error))
             return false;
     return true;
@@ -179,7 +180,7 @@ static void put(struct work *work, const char *number, bool inserts)
         return;
     if (!record)
         record = record_new(attempt_records(work->attempt), definition, true);
-    if ((!request->image || open_image(record, request->image, &work->error)) &&
+    if ((!request->image || open_image(record, request, &work->error)) &&
         set_changed(record_image(record), request->fields, &work->error) &&
         (request->image || check_key_is_given(work)))
         work->calls->put(work->attempt, request->file, &record->handle, inserts);

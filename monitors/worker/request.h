@@ -39,6 +39,7 @@ struct request {
 
     GPtrArray *fields; /* a name, its value, and so on; null is "". NULL if it has no such member */
     const char *image;
+    bool image_is_sound; /* the worker gave it, and has read each of its fields */
     struct request_key start;
     unsigned limit; /* of a page's records */
 

@@ -60,6 +60,15 @@ def site(make_site):
     return make_site()
 
 
+@pytest.fixture(params=["extension", "lines"])
+def backend(request, stage):
+    """Runs the test for both backends of a Python handler. It gives the program's `environment`."""
+    if request.param == "lines":
+        return ["TXNMON_EXTENSION="]
+    stage.require("_worker.abi3.so")
+    return []
+
+
 @pytest.fixture(scope="session")
 def shared_postgres():
     """A test that stops it starts it again."""

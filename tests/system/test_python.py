@@ -1,6 +1,7 @@
 """The Python module: handlers that are functions, submitting, and the sample's handlers."""
 
 import json
+import os
 import random
 import signal
 import subprocess
@@ -15,9 +16,13 @@ def serve(site, body, before="", **settings):
     body = textwrap.indent(textwrap.dedent(body), "    ")
     text = f"import os, sys, txnmon\n{before}\ndef handle(txn):\n{body}\ntxnmon.serve(handle)"
     site.script("handler.py", text)
+    start(site, **settings)
+
+
+def start(site, workers=1, **settings):
     program = {"program": "P", "transactions": ["T"], "coprocess": ["./handler.py"]}
     site.configure(
-        N36=[{"monitor": "M", "queue": "Q"}],
+        N36=[{"monitor": "M", "queue": "Q", "workers": workers}],
         N37=[{**program, "queue": "Q", "dedicated": True, **settings}],
     )
     site.start()
@@ -36,7 +41,7 @@ def client(site, text):
     return site.execute(*PYTHON, "-c", script, env=client_environment(site.stage)).stdout
 
 
-def test_a_function_uses_master_files_and_gives_a_message_and_outputs(site):
+def test_a_function_uses_master_files_and_gives_a_message_and_outputs(site, backend):
     serve(
         site,
         """
@@ -49,7 +54,7 @@ def test_a_function_uses_master_files_and_gives_a_message_and_outputs(site):
         return f"{txn.id} {txn.key} {txn.attempts} {txn.accepted_at.tzname()}"
         """,
         before="from decimal import Decimal",
-        environment=["PYTHONPATH=/opt/mine"],
+        environment=[*backend, "PYTHONPATH=/opt/mine"],
     )
     shown = site.show(site.submit("T", "é", "--wait", Quantity="ü"))
     assert shown["message"] == "1 é 1 UTC"
@@ -62,7 +67,7 @@ def test_a_function_uses_master_files_and_gives_a_message_and_outputs(site):
     assert site.master("F") == {"": "ü", "a": "ü", "b": "1500"}
 
 
-def test_each_way_of_ending_drops_or_commits_the_writes(site):
+def test_each_way_of_ending_drops_or_commits_the_writes(site, backend):
     serve(
         site,
         """
@@ -77,6 +82,7 @@ def test_each_way_of_ending_drops_or_commits_the_writes(site):
         before="seen = []",
         retries=1,
         retry_delay=0,
+        environment=backend,
     )
     for key, code, message in [
         ("raise", "1 / 0", "ZeroDivisionError: division by zero"),
@@ -93,7 +99,7 @@ def test_each_way_of_ending_drops_or_commits_the_writes(site):
     assert site.master("F") == {"retry": "2"}
 
 
-def test_nothing_but_the_module_reaches_the_channel(site):
+def test_nothing_but_the_module_reaches_the_channel(site, backend):
     serve(
         site,
         """
@@ -103,6 +109,7 @@ def test_nothing_but_the_module_reaches_the_channel(site):
         txn.write("F", txn.key, repr((sys.stdin.read(), os.read(0, 9), txn.read("F", "1"))))
         """,
         before="print('from set-up', flush=True); os.system('cat')",
+        environment=backend,
     )
     for key in "12":
         assert site.show(site.submit("T", key, "--wait"))["attempts"] == 1
@@ -111,7 +118,7 @@ def test_nothing_but_the_module_reaches_the_channel(site):
         wait_until(lambda: text in site.log(), text)
 
 
-def test_a_forked_child_cannot_use_the_transaction_or_its_channel(site):
+def test_a_forked_child_cannot_use_the_transaction_or_its_channel(site, backend):
     serve(
         site,
         """
@@ -126,6 +133,7 @@ def test_a_forked_child_cannot_use_the_transaction_or_its_channel(site):
             assert os.wait()[1] == 0
         txn.write("F", txn.key, 1)
         """,
+        environment=backend,
     )
     site.submit("T", "first", "--wait")
     site.wait_idle()
@@ -133,41 +141,176 @@ def test_a_forked_child_cannot_use_the_transaction_or_its_channel(site):
     assert site.master("F") == {"first": "1", "next": "1"}
 
 
-def test_a_call_that_a_signal_interrupts_fails_the_attempt_and_no_other(site):
+def test_a_call_that_a_signal_interrupts_fails_the_attempt_and_no_other(site, backend):
+    gate = site.gate()
     serve(
         site,
-        """
-        if txn.key == "interrupted":
-            os.kill(os.getppid(), signal.SIGSTOP)  # so that the alarm comes before the answer
+        f"""
+        if txn.key == "holder":
+            txn.write("F", "small", "0.40")
+            os.system({gate.shell!r})
+        elif txn.key == "interrupted":
+            txn.write("F", "early", 1)
             try:
-                signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
+                signal.setitimer(signal.ITIMER_REAL, 0.05, 0.05)
                 txn.read("F", "small")
             except TimeoutError:
-                os.kill(os.getppid(), signal.SIGCONT)
-            txn.write("F", "posted", txn.read("F", "large"))
-        txn.write("F", txn.key, txn.records[0]["n"])
+                open("interrupted", "w").close()
+            try:
+                txn.write("F", "posted", txn.read("F", "large"))
+            except RuntimeError:
+                return "this must not pass for done"
+        else:
+            txn.write("F", txn.key, txn.records[0]["n"])
         """,
         before=textwrap.dedent(
             """
             import signal
             def alarm(number, frame):
-                if frame.f_code.co_name == "receive":
+                if frame.f_code.co_name in ("read", "receive"):
                     signal.setitimer(signal.ITIMER_REAL, 0)
                     raise TimeoutError
             signal.signal(signal.SIGALRM, alarm)
             """
         ),
+        environment=backend,
+        workers=2,
     )
-    site.submit("T", "small", "--wait", n="0.40")
     site.submit("T", "large", "--wait", n="950.00")
-    id = site.submit("T", "interrupted", "--wait", n=0, status=4)
-    assert "was interrupted" in site.show(id)["message"]
-    assert site.show(site.submit("T", "next", "--wait", n=1))["attempts"] == 1
-    assert site.master("F") == {"small": "0.40", "large": "950.00", "next": "1"}
+    site.submit("T", "holder")
+    gate.wait()
+    id = site.submit("T", "interrupted")
+    wait_until((site.path / "interrupted").exists, "the alarm to end the wait")
+    gate.open()
+    assert "was interrupted" in site.wait_for_state(id, "failed")["message"]
+    for key in "12":
+        assert site.show(site.submit("T", key, "--wait", n=1))["attempts"] == 1
+    assert site.master("F") == {"small": "0.40", "large": "950.00", "1": "1", "2": "1"}
 
 
-def test_a_refused_call_raises_before_the_handler_goes_on(site):
-    serve(site, 'eval(txn.records[0]["code"]); open("paid", "w").close()')
+def test_threads_share_a_transaction_and_run_while_a_call_waits(site, backend):
+    gate = site.gate()
+    serve(
+        site,
+        f"""
+        if txn.key == "holder":
+            txn.write("F", "0", "held")
+            return str(os.system({gate.shell!r}))
+        def copy(key):
+            txn.write("G", key, f"{{key}} {{txn.read('F', key)}} {{txn.records[0]['n']}}")
+        with ThreadPoolExecutor(4) as pool:
+            waiting = pool.submit(copy, "0")
+            while not os.path.exists("is waiting"):
+                time.sleep(0.002)
+            open("has run", "w").close()
+            list(pool.map(copy, map(str, range(1, 300))))
+            waiting.result()
+        """,
+        before="import time; from concurrent.futures import ThreadPoolExecutor",
+        environment=backend,
+        workers=2,
+    )
+    site.submit("T", "holder")
+    gate.wait()
+    id = site.submit("T", "threads", n=7)
+    wait_until(lambda: "F" in site.text("locks").split(), "the wait for the record")
+    site.write("is waiting", "")
+    wait_until((site.path / "has run").exists, "the other thread to run")
+    gate.open()
+    site.wait_for_state(id, "done")
+    assert site.master("G") == {str(n): f"{n} {None if n else 'held'} 7" for n in range(300)}
+
+
+def test_async_handlers_share_one_event_loop(site, backend):
+    site.script(
+        "handler.py",
+        """
+        import asyncio, txnmon
+        loops = set()
+        async def handle(txn):
+            loops.add(asyncio.get_running_loop())
+            await asyncio.gather(asyncio.sleep(0), asyncio.to_thread(txn.write, "F", txn.key, True))
+            if txn.key == "refuse":
+                raise txnmon.Failed("no")
+            return f"{len(loops)} loop"
+        txnmon.serve(handle)
+        """,
+    )
+    start(site, environment=backend)
+    assert site.show(site.submit("T", "refuse", "--wait", status=4))["message"] == "no"
+    assert site.show(site.submit("T", "a", "--wait"))["message"] == "1 loop"
+    assert site.master("F") == {"a": "true"}
+
+
+def test_a_crash_or_a_traceback_within_a_claim_belongs_to_its_own_transaction(site, backend):
+    serve(
+        site,
+        """
+        txn.write("F", txn.key, txn.attempts)
+        txn.submit("U", {"n": 1}, key="k", job="J") if txn.key == "7" else None
+        exec(txn.records[0]["code"])
+        """,
+        before="import traceback",
+        environment=backend,
+        transactions=["T", "U"],
+        retries=0,
+        on_failure="continue",
+    )
+    codes = {60: "1 / 0", 130: "sys.exit(3)", 200: "os.kill(os.getpid(), 11)"}
+    site.stream(
+        {"type": "T", "key": str(id), "records": [{"code": codes.get(id, "")}]} for id in range(1, 251)
+    )
+    site.wait_idle()
+    assert [each["id"] for each in site.list() if each["state"] != "done"] == [*codes, 251]
+    assert [site.show(251)[name] for name in ("key", "job", "records")] == ["k", "J", [{"n": "1"}]]
+    raised, exited, killed = (site.show(id)["history"][0] for id in codes)
+    assert raised["error_output"].startswith("Traceback")
+    assert (exited["exit_status"], killed["signal"]) == (3, 11)
+    assert site.master("F") == {str(id): "1" for id in range(1, 251) if id not in codes}
+
+
+def test_an_exit_between_transactions_counts_against_none(site, backend):
+    before = "import signal; signal.signal(signal.SIGTERM, lambda *_: sys.exit(5))"
+    serve(site, "return str(os.getpid())", before, environment=backend)
+    processes = set()
+    for number in signal.SIGTERM, signal.SIGKILL, 0:
+        shown = site.show(site.submit("T", None, "--wait"))
+        assert shown["attempts"] == 1
+        processes.add(pid := int(shown["message"]))
+        os.kill(pid, number)
+        wait_until(lambda: not number or pid not in site.processes(), "its exit")
+    assert len(processes) == 3
+
+
+def test_the_worker_is_taken_over_unless_something_stands_between(site):
+    site.stage.require("_worker.abi3.so")
+    site.execute(PYTHON[0], "-m", "venv", "--without-pip", "venv")
+    site.write(
+        "handler.py",
+        "import os, sys\nknown = set(sys.modules)\nimport txnmon\nos.chdir('/')\n"
+        "txnmon.serve(lambda txn: ' '.join(m for m in {*sys.modules} - known if m[:6] != 'txnmon'"
+        " and txn.read('F', txn.records[0]['n']) is None))",
+    )
+    commands = {
+        "VENV": "exec venv/bin/python handler.py",
+        "WRAPPED": "venv/bin/python handler.py; touch closed",
+        "FILTERED": "cat | venv/bin/python handler.py",
+    }
+    site.configure(
+        N37=[
+            {"program": name, "transactions": [name], "coprocess": ["sh", "-c", command]}
+            for name, command in commands.items()
+        ]
+    )
+    site.start()
+    imported = [site.show(site.submit(name, None, "--wait", n=1))["message"] for name in commands]
+    assert {*imported[0].split(), *imported[1].split()} <= {"__future__"}
+    assert "json" in imported[2].split()
+    wait_until((site.path / "closed").exists, "the wrapper to go on")
+
+
+def test_a_refused_call_raises_before_the_handler_goes_on(site, backend):
+    serve(site, 'eval(txn.records[0]["code"]); open("paid", "w").close()', environment=backend)
     for code, cause in [
         ("txn.read('?', 'k')", 'read "?"'),
         ("list(txn.keys('?'))", 'next_key "?"'),

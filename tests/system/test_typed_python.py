@@ -74,8 +74,8 @@ def unloaded(site, file):
     return (site.path / f"{file}.out").read_bytes()
 
 
-def test_values_have_pythons_types_and_a_float_never_becomes_money(site):
-    start(site)
+def test_values_have_pythons_types_and_a_float_never_becomes_money(site, backend):
+    start(site, environment=backend)
     run(
         site,
         r"""
@@ -105,8 +105,8 @@ def test_values_have_pythons_types_and_a_float_never_becomes_money(site):
     assert [row["key"] for row in site.json_lines("dsppfm", "ALL")] == ["A/"]
 
 
-def test_a_record_that_is_put_back_or_copied_keeps_its_fillers_and_redefined_bytes(site):
-    start(site)
+def test_a_record_that_is_put_back_or_copied_keeps_its_fillers_and_redefined_bytes(site, backend):
+    start(site, environment=backend)
     site.write("parts.dat", b"001abc\x00\x12\x34\x5dA002defTEXTB")
     site.run("load", "PARTS", "--file", "parts.dat", "--format", "fixed")
     run(
@@ -139,8 +139,8 @@ def test_a_record_that_is_put_back_or_copied_keeps_its_fillers_and_redefined_byt
     assert unloaded(site, "HISTORY") == one + b"002def\x00\x00\x00\x7cB"
 
 
-def test_a_scan_sees_the_attempts_writes_within_and_across_its_pages(site):
-    start(site)
+def test_a_scan_sees_the_attempts_writes_within_and_across_its_pages(site, backend):
+    start(site, environment=backend)
     run(site, "for n in range(0, 200, 2): txn.put('PARTS', {'PART-NO': n, 'KIND': 'A'})")
     run(
         site,
@@ -175,8 +175,8 @@ def test_a_scan_sees_the_attempts_writes_within_and_across_its_pages(site):
     )
 
 
-def test_a_wait_that_is_ended_raises_ended_from_each_call_and_the_process_stays(site):
-    start(site, lock_wait=0.02, retries=0)
+def test_a_wait_that_is_ended_raises_ended_from_each_call_and_the_process_stays(site, backend):
+    start(site, environment=backend, lock_wait=0.02, retries=0)
     run(site, "txn.put('PARTS', {'PART-NO': 1})")
     gate = site.gate()
     hold = f"txn.put('PARTS', {{'PART-NO': 1, 'KIND': 'A'}}); import os; os.system({gate.shell!r})"
@@ -193,8 +193,8 @@ def test_a_wait_that_is_ended_raises_ended_from_each_call_and_the_process_stays(
     assert processes == processes[:1] * len(calls) != []
 
 
-def test_a_file_that_is_converted_before_the_attempt_has_a_lock_gives_its_new_fields(site):
-    start(site)
+def test_a_file_that_is_converted_before_the_attempt_has_a_lock_gives_its_new_fields(site, backend):
+    start(site, environment=backend)
     run(site, "txn.put('SPARES', {'PART-NO': 1, 'BODY': 'TEXT'})")
     gate = site.gate()
     code = f"""
@@ -269,8 +269,8 @@ def test_the_lines_take_numbers_digit_for_digit_and_describe_a_file(site):
 
 
 def test_rewriting_what_a_scan_gave_does_not_ask_the_subsystem_for_each_record(site):
-    """The worker makes one read for each of the handler's lines, and two for each answer."""
-    start(site)
+    """The worker makes one read for each of the handler's lines."""
+    start(site, environment=["TXNMON_EXTENSION="])
     rows = "".join(f"{number},a,,K\n" for number in range(900))
     site.run("load", "PARTS", "--file=-", input="PART-NO,BODY,WEIGHT,KIND\n" + rows)
     run(

@@ -245,6 +245,7 @@ static bool read_request(PyObject *const *given, struct request *request)
     case REQUEST_PUT:
     case REQUEST_INSERT:
         request->fields = host.pairs;
+        request->image_is_sound = PyBytes_Check(given[2]); /* a client's record has it as text */
         return objects_to_pairs(given[1], host.pairs) &&
                objects_to_text(given[2], &request->image) &&
                (request->kind == REQUEST_INSERT || objects_to_key(given[3], &request->key));

@@ -129,9 +129,9 @@ bool objects_to_bytes(PyObject *object, struct bytes *bytes)
 {
     Py_ssize_t size = 0;
     char *data = NULL;
-    if (PyBytes_Check(object)) {
+    if (PyBytes_CheckExact(object)) {
         PyBytes_AsStringAndSize(object, &data, &size);
-    } else if (!PyUnicode_Check(object)) {
+    } else if (!PyUnicode_CheckExact(object) && !PyUnicode_Check(object)) {
         PyErr_Format(PyExc_TypeError, "a name is text, not %R", object);
     } else if (!(data = (char *)PyUnicode_AsUTF8AndSize(object, &size))) {
         PyErr_Clear();

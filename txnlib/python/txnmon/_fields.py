@@ -36,9 +36,9 @@ def text_of(value: Any) -> str:
     if isinstance(value, int):
         return int.__repr__(value)
     if isinstance(value, float) or is_a(value, "decimal", "Decimal"):
-        from decimal import Decimal
+        import decimal
 
-        number = Decimal(str(value))
+        number = decimal.Decimal(str(value))
         if not number.is_finite():
             raise ValueError(f"{value} is not a finite number")
         return f"{number:f}"
@@ -60,6 +60,8 @@ def fields_of(record: Record) -> dict[str, str]:
 
 class Fields(Mapping[str, str]):
     """Text under names that match in any case of their ASCII letters."""
+
+    __slots__ = ("_fields",)
 
     def __init__(self, fields: dict[str, str]) -> None:
         self._fields = fields

@@ -110,7 +110,10 @@ def texts_of(values: Mapping[str, object], definition: Definition | None) -> dic
         if definition and needs_type(value):
             definition.check(definition.name(name), value)
         try:
-            texts[text_of(name)] = spelled(value)
+            if type(value) is int and type(name) is str and "\0" not in name:
+                texts[name] = f"{value}"
+            else:
+                texts[text_of(name)] = spelled(value)
         except (TypeError, ValueError) as fault:
             raise type(fault)(f"{name}: {fault}") from None
     return texts
@@ -138,11 +141,13 @@ class MasterRecord(AnyMapping):
             name = self._definition.name(name)
         if name in self._changes:
             return self._changes[name]
-        return self._definition.value(name, self._texts[name])
+        text, reader = self._texts[name], self._definition.readers[name]
+        return text if reader is None else reader(text) if text else None
 
     def __setitem__(self, name: str, value: Any) -> None:
-        name = self._definition.name(name)
-        if needs_type(value):
+        if name not in self._texts:
+            name = self._definition.name(name)
+        if type(value) is not int and needs_type(value):
             self._definition.check(name, value)
         self._changes[name] = value
 

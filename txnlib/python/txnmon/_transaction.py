@@ -69,30 +69,25 @@ class Member:
     def __get__(self, txn: Transaction | None, owner: type) -> Any:
         if txn is None:
             return self
-        value = self.converted(txn._backend.member(self.name))
+        value = txn._backend.member(self.name)
+        if self.name == "records":
+            value = [*map(Fields, value)]
+        elif self.name in ("business_date", "accepted_at"):
+            value = moment_of(value)
         setattr(txn, self.name, value)
         return value
 
-    def converted(self, value: Any) -> Any:
-        return value
+
+def moment_of(text: str) -> date:
+    import datetime
+
+    if "T" in text:
+        return datetime.datetime.fromisoformat(text.replace("Z", "+00:00"))
+    return datetime.date.fromisoformat(text)
 
 
-class RecordsMember(Member):
-    def converted(self, value: list[Texts]) -> list[Fields]:
-        return list(map(Fields, value))
-
-
-class TimeMember(Member):
-    def converted(self, value: str) -> date:
-        from datetime import date, datetime
-
-        if "T" in value:
-            return datetime.fromisoformat(value.replace("Z", "+00:00"))
-        return date.fromisoformat(value)
-
-
-def member(kind: type[Member] = Member) -> Any:
-    return kind()
+def member() -> Any:
+    return Member()
 
 
 class Transaction:
@@ -111,9 +106,9 @@ class Transaction:
     flow: int | None = member()
     step: str | None = member()
     parent: int | None = member()
-    business_date: date = member(TimeMember)
-    accepted_at: datetime = member(TimeMember)
-    records: Sequence[Mapping[str, str]] = member(RecordsMember)
+    business_date: date = member()
+    accepted_at: datetime = member()
+    records: Sequence[Mapping[str, str]] = member()
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
@@ -210,6 +205,8 @@ class Transaction:
         return self._key(file, key if isinstance(key, tuple | list) else (key,))
 
     def _key(self, file: str, key: Key) -> TextKey:
+        if type(key) is str and "\0" not in key:
+            return key
         if isinstance(key, str):
             return text_of(key)
         values = key if isinstance(key, tuple | list) else (key,)
