@@ -50,7 +50,7 @@ static void add_output(json_object *event, struct worker *worker)
     member_add_text(event, program->main ? "display" : "error_output", text);
 }
 
-/* `worker` is NULL for an attempt under an earlier subsystem. */
+/* `worker` is NULL for an attempt under an earlier subsystem, or if its output is another's. */
 static void record(struct store *store, struct entry *entry, const struct result *result,
                    struct worker *worker)
 {
@@ -158,7 +158,10 @@ void attempt_settle(struct worker *worker, struct claimed_item claimed, struct e
         note_if_after_close(worker, entry);
 
     /* The usual attempt is the first, and done, and silent. Its completion says all there is. */
-    if (entry->detailed || !verdict.posts || worker->error_output->len > 0) {
+    if (verdict.posts && worker->claim.settled < worker->claim.output_at) {
+        if (entry->detailed)
+            record(worker->site->store, entry, &result, NULL);
+    } else if (entry->detailed || !verdict.posts || worker->error_output->len > 0) {
         record(worker->site->store, entry, &result, worker);
         error_output_forget(worker);
     }

@@ -187,6 +187,7 @@ void claim_end(struct worker *worker)
 {
     keep_only(worker, worker->claim.settled);
     worker->claim.active = false;
+    worker->claim.output_at = 0;
     locks_end_claim(worker);
     if (worker->state == WORKER_OPEN)
         worker->since = worker->site->now;

@@ -108,10 +108,17 @@ void error_output_forget(struct worker *worker)
     worker->logged = 0;
 }
 
+/* Output is taken for the last that was begun, not for earlier ones that are yet to be settled. */
 static void output_ready(void *context, uint32_t events)
 {
     (void)events;
-    error_output_read(context, claim_in_hand(context));
+    struct worker *worker = context;
+    struct claim *claim = &worker->claim;
+    uint32_t begun = claim->active ? claim_begun(worker) : 0;
+    if (worker->error_output->len == 0)
+        claim->output_at = begun;
+    error_output_read(worker,
+                      begun > claim->settled ? claim->items[begun - 1].id : claim_in_hand(worker));
 }
 
 void worker_flush(struct worker *worker)

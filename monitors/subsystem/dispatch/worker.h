@@ -38,7 +38,8 @@ struct claim {
     bool has_effect; /* outside the store, in its last attempt, which a crash leaves in doubt */
     uint32_t count;
     uint32_t settled;
-    size_t read; /* bytes of its results */
+    uint32_t output_at; /* how many were begun when the kept error output began */
+    size_t read;        /* bytes of its results */
     int64_t sent_at;
     char business_date[DATE_SIZE]; /* that it was sent with */
     struct last_claim last_claim;

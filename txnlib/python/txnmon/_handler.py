@@ -104,6 +104,11 @@ def serve(handler: Handler) -> None:
         return
     if os.isatty(0):
         sys.exit("This is a txnmon handler: name it as a coprocess in refdata.cfg.")
+    if asyncio := sys.modules.get("asyncio"):
+        from inspect import iscoroutinefunction
+
+        if asyncio._get_running_loop() and iscoroutinefunction(handler):
+            raise RuntimeError("serve() runs the event loop itself; call it outside any coroutine")
     channel = take_channel()
     channel.check_owner()
 
