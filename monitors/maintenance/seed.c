@@ -98,6 +98,12 @@ static void read_settings(struct seeding *seeding)
                   "lists all that is wrong",
                   (char *)mistakes->pdata[0]);
     const char *name = seeding->stream.name = seeding->refdata->replication.name;
+    if (!name && seeding->took_refdata) {
+        unlink(SITE_REFDATA);
+        task_fail(FAILURE_INVALID,
+                  "the backup %s was made before its site had \"replication\". " NEW_BACKUP,
+                  task->path);
+    }
     if (!name)
         task_fail(FAILURE_INVALID, SITE_REFDATA " has no \"replication\", so there is no site to "
                                                 "follow. Copy that setting from the primary's");

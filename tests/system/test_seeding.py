@@ -88,6 +88,7 @@ def test_a_backup_seeds_a_standby_only_if_the_database_goes_on_from_it(make_pair
     assert not (standby.path / "role").exists()
 
     (standby.path / "refdata.cfg").unlink()
+    assert 'before its site had "replication"' in refusal(standby, *seed, foreign, status=2)
     standby.run(*seed, new)
     wait_for_balance(standby, 7)
     assert "is kept in" in standby.run(*seed, new).stderr
