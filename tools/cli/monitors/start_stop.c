@@ -120,9 +120,11 @@ static bool report_start(const struct invocation *invocation, json_object *statu
             monitor_report_print(monitors, false, false);
     }
     if (fault)
-        return failure_set(error, FAILURE_INCOMPLETE,
-                           "%s. The site %s by itself when the database answers", fault,
-                           is_standby ? "follows" : "begins work");
+        return failure_set(
+            error, FAILURE_INCOMPLETE,
+            "%s. The site %s by itself when the database answers. If "
+            "\"database\" in refdata.cfg is wrong, correct it and run \"txnmon reload\"",
+            fault, is_standby ? "follows" : "begins work");
     return already || is_standby || monitor_report_check(monitors, FAILURE_INCOMPLETE, error);
 }
 
