@@ -90,6 +90,7 @@ const struct contestant txnmon_python = {
     .name = "python",
     .description = "txnmon, dedicated Python handler",
     .variant = &site_dedicated_python,
+    .start = start,
     .read_balances = read_typed_file,
     TXNMON_FUNCTIONS,
 };

@@ -144,6 +144,7 @@ class LinesBackend:
 
     def end(self, outcome: str, message: str, outputs: dict[str, str]) -> None:
         lines = self._lines
+        lines.channel.check_owner()  # C can fork without Python's knowledge
         with lines.lock:
             self._returned = True
             if self._end_cause is not None:

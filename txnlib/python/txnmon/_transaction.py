@@ -136,7 +136,8 @@ class Transaction:
 
     def get(self, file: str, key: Key) -> MasterRecord | None:
         """A typed file's record, or the first with that key in a logical file; or None."""
-        stored = self._backend.get(file, self._key(file, key))
+        text = key if type(key) is str and "\0" not in key else self._key(file, key)
+        stored = self._backend.get(file, text)
         return MasterRecord(stored) if stored else None
 
     def put(self, file: str, record: Record) -> None:
@@ -205,8 +206,6 @@ class Transaction:
         return self._key(file, key if isinstance(key, tuple | list) else (key,))
 
     def _key(self, file: str, key: Key) -> TextKey:
-        if type(key) is str and "\0" not in key:
-            return key
         if isinstance(key, str):
             return text_of(key)
         values = key if isinstance(key, tuple | list) else (key,)
