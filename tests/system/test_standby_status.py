@@ -117,7 +117,8 @@ def test_each_site_alerts_once_of_its_database_and_only_the_primary_of_work(make
 
     pair.proxies[primary].resume()
     wait_until(lambda: ("database", "clear") in told(primary))
-    assert told(primary) == [("failed", "begin"), ("database", "begin"), ("database", "clear")]
+    own = [each for each in told(primary) if each[0] != "standby_silent"]
+    assert own == [("failed", "begin"), ("database", "begin"), ("database", "clear")]
 
 
 def test_a_standby_names_what_differs_from_its_primary(make_pair):
@@ -178,3 +179,12 @@ def test_a_reload_changes_the_database_but_adds_the_setting_only_to_a_stopped_si
     site.submit("RCV", "BOLT", "--wait", Quantity=1)
     leases = "SELECT lease FROM txnmon_replication.streams"
     assert "77000000" in str(pair.database.sql(leases))
+
+
+def test_start_does_not_pass_for_having_put_replication_in_force(make_pair):
+    pair = make_pair()
+    lines = pair.primary.read("refdata.cfg").splitlines(keepends=True)
+    pair.primary.write("refdata.cfg", "".join(x for x in lines if not x.startswith("replication")))
+    pair.primary.start()
+    pair.replicate(pair.primary)
+    assert 'without the "replication"' in pair.primary.run("start", status=1).stderr

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "monitors/subsystem/requests/topics.h"
+#include "refdata/categories/site.h"
 
 static void add_warnings(struct call *call)
 {
@@ -79,6 +80,15 @@ static bool finish_start(struct call *call)
     return true;
 }
 
+static bool has_new_replication(const struct site *site)
+{
+    if (site->refdata->replication.name)
+        return false;
+    g_autoptr(GPtrArray) mistakes = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(Refdata) refdata = refdata_read(site->path, mistakes);
+    return refdata && refdata->replication.name;
+}
+
 bool control_start(struct call *call)
 {
     struct subsystem *subsystem = subsystem_of(call);
@@ -88,6 +98,11 @@ bool control_start(struct call *call)
     member_add_flag(call->reply, "already", call->site->mode == MODE_STARTED);
     call->step = finish_start;
     if (call->site->mode == MODE_STARTED) {
+        if (lifecycle_refdata_changed(subsystem, 20 * MILLISECOND) &&
+            has_new_replication(call->site))
+            return call_refuse(call, TXNMON_REFUSED,
+                               "the subsystem is already started, without the \"replication\" that "
+                               "refdata.cfg now has. Run \"txnmon stop\", then \"txnmon start\"");
         member_add_array(call->reply, "warnings");
         differences_renew(subsystem->differences);
         return finish_start(call);
