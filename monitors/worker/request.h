@@ -39,6 +39,7 @@ struct request {
 
     GPtrArray *fields; /* a name, its value, and so on; null is "". NULL if it has no such member */
     const char *image;
+    bool image_is_sound; /* the worker gave it, and has read each of its fields */
     struct request_key start;
     unsigned limit; /* of a page's records */
 
@@ -56,6 +57,9 @@ struct request {
 
 /* Takes any bytes. Returns NULL, or the fault. Either lasts until the request is released. */
 const char *request_parse(struct bytes line, struct request *request);
+
+/* Sets the ending. Returns NULL, or the fault. */
+const char *request_read_outcome(const char *word, struct request *request);
 
 /* The member that says what it is, such as "get". */
 const char *request_name(const struct request *request);

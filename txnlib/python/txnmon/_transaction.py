@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import sys
+
+from ._error import Error
 from ._fields import Fields, fields_of, text_of
 from ._records import MasterRecord, needs_type, spelled, texts_of
 
@@ -32,6 +35,17 @@ class Ended(BaseException):
     """txnmon has ended the attempt while a call waited for a record. Let it pass."""
 
 
+def refusal(cause: str, is_ended: bool) -> BaseException:
+    """What a backend raises. A thread that Ended unwinds has done no wrong, and prints nothing."""
+    if not is_ended:
+        return Error(cause, "invalid")
+    threading: Any = sys.modules.get("threading")
+    if threading and getattr(threading.excepthook, "__module__", None) != __name__:
+        earlier = threading.excepthook
+        threading.excepthook = lambda fault: None if fault.exc_type is Ended else earlier(fault)
+    return Ended(cause)
+
+
 class Writes:
     """What a scan needs to know of an attempt's writes to one typed file."""
 
@@ -55,30 +69,25 @@ class Member:
     def __get__(self, txn: Transaction | None, owner: type) -> Any:
         if txn is None:
             return self
-        value = self.converted(txn._backend.member(self.name))
+        value = txn._backend.member(self.name)
+        if self.name == "records":
+            value = [*map(Fields, value)]
+        elif self.name in ("business_date", "accepted_at"):
+            value = moment_of(value)
         setattr(txn, self.name, value)
         return value
 
-    def converted(self, value: Any) -> Any:
-        return value
+
+def moment_of(text: str) -> date:
+    import datetime
+
+    if "T" in text:
+        return datetime.datetime.fromisoformat(text.replace("Z", "+00:00"))
+    return datetime.date.fromisoformat(text)
 
 
-class RecordsMember(Member):
-    def converted(self, value: list[Texts]) -> list[Fields]:
-        return list(map(Fields, value))
-
-
-class TimeMember(Member):
-    def converted(self, value: str) -> date:
-        from datetime import date, datetime
-
-        if "T" in value:
-            return datetime.fromisoformat(value.replace("Z", "+00:00"))
-        return date.fromisoformat(value)
-
-
-def member(kind: type[Member] = Member) -> Any:
-    return kind()
+def member() -> Any:
+    return Member()
 
 
 class Transaction:
@@ -97,9 +106,9 @@ class Transaction:
     flow: int | None = member()
     step: str | None = member()
     parent: int | None = member()
-    business_date: date = member(TimeMember)
-    accepted_at: datetime = member(TimeMember)
-    records: Sequence[Mapping[str, str]] = member(RecordsMember)
+    business_date: date = member()
+    accepted_at: datetime = member()
+    records: Sequence[Mapping[str, str]] = member()
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
@@ -127,7 +136,8 @@ class Transaction:
 
     def get(self, file: str, key: Key) -> MasterRecord | None:
         """A typed file's record, or the first with that key in a logical file; or None."""
-        stored = self._backend.get(file, self._key(file, key))
+        text = key if type(key) is str and "\0" not in key else self._key(file, key)
+        stored = self._backend.get(file, text)
         return MasterRecord(stored) if stored else None
 
     def put(self, file: str, record: Record) -> None:
