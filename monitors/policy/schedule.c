@@ -5,9 +5,15 @@
 
 #include "monitors/policy/heap.h"
 
-#define NOT_READY UINT32_MAX
 /* The `due_at` of placed work that is not timed. It goes behind the timed work of its place. */
 #define UNTIMED INT64_MAX
+#define OWN_KEY_SIZE (2 * sizeof(uint64_t) + 2)
+
+/* The key queues that may run now: those for the workers, or those for one remote program. */
+struct ready {
+    GArray *slots; /* a heap */
+    size_t work;
+};
 
 struct key_queue {
     struct heap work;      /* each item is an id above a program, so items sort as ids do */
@@ -19,9 +25,10 @@ struct key_queue {
     GTree *passing;   /* placed work that only a firm hold stops */
     uint32_t untimed; /* of both */
     uint32_t occupants;
-    uint32_t place;   /* in the schedule's `ready`, or NOT_READY */
-    uint32_t counted; /* what it adds to the schedule's `ready_work` */
-    bool is_open;     /* it counts in the schedule's `open_key_queues` */
+    struct ready *ready; /* where it is, or NULL */
+    uint32_t place;      /* there */
+    uint32_t counted;    /* what it adds to the `work` there */
+    bool is_open;        /* it counts in the schedule's `open_key_queues` */
     char key[];
 };
 
@@ -38,11 +45,12 @@ struct slot {
 
 struct schedule {
     GHashTable *key_queues; /* by key */
-    GArray *ready;          /* a heap of the slots of the key queues that may run now */
-    GHashTable *placed;     /* by id, until its claimed item is released */
-    size_t ready_work;
+    struct ready ready;
+    GHashTable *placed; /* by id, until its claimed item is released */
     size_t open_key_queues;
+    bool has_remote;
     bool suspended[SCHEDULE_PROGRAMS];
+    struct ready *remote[SCHEDULE_PROGRAMS]; /* NULL for a program that workers run */
 };
 
 static uint64_t item_of(uint64_t id, unsigned program)
@@ -50,9 +58,9 @@ static uint64_t item_of(uint64_t id, unsigned program)
     return id * SCHEDULE_PROGRAMS + program;
 }
 
-static struct slot *slots(const struct schedule *schedule)
+static struct slot *slots(const struct ready *ready)
 {
-    return (struct slot *)(void *)schedule->ready->data;
+    return (struct slot *)(void *)ready->slots->data;
 }
 
 int schedule_compare_placements(const void *a, const void *b, void *unused)
@@ -116,15 +124,15 @@ static bool precedes(const struct slot *left, const struct slot *right)
 }
 
 /* Puts a slot where it belongs, starting from the hole at `at`. */
-static void sift(struct schedule *schedule, uint32_t at, struct slot slot)
+static void sift(struct ready *ready, uint32_t at, struct slot slot)
 {
-    struct slot *heap = slots(schedule);
+    struct slot *heap = slots(ready);
     for (;;) {
         uint32_t next = 2 * at + 1;
-        next += next + 1 < schedule->ready->len && precedes(&heap[next + 1], &heap[next]);
+        next += next + 1 < ready->slots->len && precedes(&heap[next + 1], &heap[next]);
         if (at > 0 && precedes(&slot, &heap[(at - 1) / 2]))
             next = (at - 1) / 2;
-        else if (next >= schedule->ready->len || !precedes(&heap[next], &slot))
+        else if (next >= ready->slots->len || !precedes(&heap[next], &slot))
             break;
         heap[at] = heap[next];
         heap[at].key_queue->place = at;
@@ -134,23 +142,44 @@ static void sift(struct schedule *schedule, uint32_t at, struct slot slot)
     slot.key_queue->place = at;
 }
 
-static void set_ready(struct schedule *schedule, struct key_queue *queue, bool ready)
+/* For a key queue that has work. */
+static uint64_t first_id(const struct key_queue *queue, unsigned *program)
 {
-    GArray *heap = schedule->ready;
-    schedule->ready_work -= queue->counted;
-    queue->counted = ready ? queue->work.count + queue->untimed : 0;
-    schedule->ready_work += queue->counted;
-    if (ready) {
-        if (queue->place == NOT_READY)
-            queue->place = g_array_set_size(heap, heap->len + 1)->len - 1;
-        sift(schedule, queue->place, (struct slot){first_item(queue), queue});
-    } else if (queue->place != NOT_READY) {
-        struct slot last = slots(schedule)[heap->len - 1];
-        g_array_set_size(heap, heap->len - 1);
+    const struct placement *placement = leading_placement(queue);
+    *program =
+        placement ? placement->program : (unsigned)(queue->work.items[0] % SCHEDULE_PROGRAMS);
+    return placement ? placement->id : queue->work.items[0] / SCHEDULE_PROGRAMS;
+}
+
+static struct ready *ready_for(struct schedule *schedule, const struct key_queue *queue)
+{
+    unsigned program;
+    if (!schedule->has_remote)
+        return &schedule->ready;
+    first_id(queue, &program);
+    return schedule->remote[program] ? schedule->remote[program] : &schedule->ready;
+}
+
+static void set_ready(struct schedule *schedule, struct key_queue *queue, bool is_ready)
+{
+    struct ready *from = queue->ready;
+    struct ready *to = is_ready ? ready_for(schedule, queue) : NULL;
+    if (from)
+        from->work -= queue->counted;
+    if (from && from != to) {
+        struct slot last = slots(from)[from->slots->len - 1];
+        g_array_set_size(from->slots, from->slots->len - 1);
         if (last.key_queue != queue)
-            sift(schedule, queue->place, last);
-        queue->place = NOT_READY;
+            sift(from, queue->place, last);
     }
+    queue->ready = to;
+    if (!to)
+        return;
+    queue->counted = queue->work.count + queue->untimed;
+    to->work += queue->counted;
+    if (from != to)
+        queue->place = g_array_set_size(to->slots, to->slots->len + 1)->len - 1;
+    sift(to, queue->place, (struct slot){first_item(queue), queue});
 }
 
 /* Whether its first item could run, if no claim had the key. */
@@ -194,20 +223,26 @@ static void free_key_queue(gpointer data)
     g_free(queue);
 }
 
+/* For work with no key. No key can start with this byte, which is not UTF-8. */
+static const char *own_key(uint64_t id, char key[OWN_KEY_SIZE])
+{
+    size_t at = 0;
+    for (key[at++] = '\xff'; id > 0; id /= 16)
+        key[at++] = (char)('a' + id % 16);
+    key[at] = '\0';
+    return key;
+}
+
 static struct key_queue *key_queue_of(struct schedule *schedule, uint64_t id, const char *key)
 {
-    /* No key can start with this byte, which is not UTF-8. */
-    char own[2 * sizeof id + 2] = "\xff";
-    if (!*key) {
-        for (size_t at = 1; id > 0; id /= 16)
-            own[at++] = (char)('a' + id % 16);
-        key = own;
-    }
+    char own[OWN_KEY_SIZE];
+    if (!*key)
+        key = own_key(id, own);
     struct key_queue *queue = g_hash_table_lookup(schedule->key_queues, key);
     if (!queue) {
         size_t size = strlen(key) + 1;
         queue = g_malloc(sizeof *queue + size);
-        *queue = (struct key_queue){.place = NOT_READY};
+        *queue = (struct key_queue){0};
         memcpy(queue->key, key, size);
         g_hash_table_insert(schedule->key_queues, queue->key, queue);
     }
@@ -218,7 +253,7 @@ struct schedule *schedule_new(void)
 {
     struct schedule *schedule = g_new0(struct schedule, 1);
     schedule->key_queues = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_key_queue);
-    schedule->ready = g_array_new(FALSE, FALSE, sizeof(struct slot));
+    schedule->ready.slots = g_array_new(FALSE, FALSE, sizeof(struct slot));
     schedule->placed = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
     return schedule;
 }
@@ -229,7 +264,12 @@ void schedule_free(struct schedule *schedule)
         return;
     g_hash_table_unref(schedule->key_queues);
     g_hash_table_unref(schedule->placed);
-    g_array_unref(schedule->ready);
+    g_array_unref(schedule->ready.slots);
+    for (unsigned i = 0; i < SCHEDULE_PROGRAMS; i++) {
+        if (schedule->remote[i])
+            g_array_unref(schedule->remote[i]->slots);
+        g_free(schedule->remote[i]);
+    }
     g_free(schedule);
 }
 
@@ -411,17 +451,43 @@ void schedule_suspend(struct schedule *schedule, unsigned program, bool suspende
 
 uint64_t schedule_peek(const struct schedule *schedule, unsigned *program)
 {
-    if (schedule->ready->len == 0)
-        return 0;
-    const struct placement *placement = leading_placement(slots(schedule)->key_queue);
-    *program =
-        placement ? placement->program : (unsigned)(slots(schedule)->item % SCHEDULE_PROGRAMS);
-    return placement ? placement->id : slots(schedule)->item / SCHEDULE_PROGRAMS;
+    return schedule->ready.slots->len > 0 ? first_id(slots(&schedule->ready)->key_queue, program)
+                                          : 0;
 }
 
 uint64_t schedule_peek_place(const struct schedule *schedule)
 {
-    return schedule->ready->len > 0 ? slots(schedule)->item / SCHEDULE_PROGRAMS : 0;
+    return schedule->ready.slots->len > 0 ? slots(&schedule->ready)->item / SCHEDULE_PROGRAMS : 0;
+}
+
+void schedule_set_remote(struct schedule *schedule, unsigned program)
+{
+    schedule->has_remote = true;
+    schedule->remote[program] = g_new0(struct ready, 1);
+    schedule->remote[program]->slots = g_array_new(FALSE, FALSE, sizeof(struct slot));
+}
+
+static struct front front_of(const struct key_queue *queue)
+{
+    struct front front = {0};
+    if (queue && (queue->work.count > 0 || leading_placement(queue))) {
+        front.id = first_id(queue, &front.program);
+        front.place = first_item(queue) / SCHEDULE_PROGRAMS;
+        front.is_ready = queue->ready != NULL;
+    }
+    return front;
+}
+
+struct front schedule_front_of_remote(const struct schedule *schedule, unsigned program)
+{
+    const struct ready *ready = schedule->remote[program];
+    return front_of(ready->slots->len > 0 ? slots(ready)->key_queue : NULL);
+}
+
+struct front schedule_front_of_key(const struct schedule *schedule, uint64_t id, const char *key)
+{
+    char own[OWN_KEY_SIZE];
+    return front_of(g_hash_table_lookup(schedule->key_queues, *key ? key : own_key(id, own)));
 }
 
 size_t schedule_claim(struct schedule *schedule, uint64_t last_id, size_t most,
@@ -435,7 +501,7 @@ size_t schedule_claim(struct schedule *schedule, uint64_t last_id, size_t most,
         uint64_t id = schedule_peek(schedule, &program);
         if (id == 0 || schedule_peek_place(schedule) > last_id || program != first_program)
             break;
-        struct key_queue *queue = slots(schedule)->key_queue;
+        struct key_queue *queue = slots(&schedule->ready)->key_queue;
         items[count] = (struct claimed_item){id, queue};
         const struct placement *placement = leading_placement(queue);
         if (placement)
@@ -482,5 +548,5 @@ size_t schedule_key_queues(const struct schedule *schedule)
 
 size_t schedule_ready(const struct schedule *schedule)
 {
-    return schedule->ready_work;
+    return schedule->ready.work;
 }

@@ -107,6 +107,26 @@ size_t schedule_claim(struct schedule *schedule, uint64_t last_id, size_t most,
 void schedule_release(struct schedule *schedule, struct claimed_item claimed);
 void schedule_give_back(struct schedule *schedule, struct claimed_item claimed, unsigned program);
 
+/*
+ * Says, before it has work here, that a program is remote. Its work keeps its place in its key, but
+ * is never peeked at or claimed, nor counted as ready: whoever takes it withdraws it.
+ */
+void schedule_set_remote(struct schedule *schedule, unsigned program);
+
+/* The work that is first in a key queue. Its id is 0 if there is none. */
+struct front {
+    uint64_t id;
+    uint64_t place;
+    unsigned program;
+    bool is_ready;
+};
+
+/* What a remote program is to get next. */
+struct front schedule_front_of_remote(const struct schedule *schedule, unsigned program);
+
+/* `id` matters only for an empty key. */
+struct front schedule_front_of_key(const struct schedule *schedule, uint64_t id, const char *key);
+
 /* How many keys have work in the window, and neither a barrier nor a hold. */
 size_t schedule_key_queues(const struct schedule *schedule);
 

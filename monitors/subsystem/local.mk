@@ -27,6 +27,7 @@ libdispatch_a_SOURCES = \
 	monitors/subsystem/dispatch/claim.c monitors/subsystem/dispatch/claim.h \
 	monitors/subsystem/dispatch/display.c monitors/subsystem/dispatch/display.h \
 	monitors/subsystem/dispatch/dispatch.c monitors/subsystem/dispatch/dispatch.h \
+	monitors/subsystem/dispatch/leases.c monitors/subsystem/dispatch/leases.h \
 	monitors/subsystem/dispatch/lock_requests.c monitors/subsystem/dispatch/lock_requests.h \
 	monitors/subsystem/dispatch/lock_waits.c monitors/subsystem/dispatch/lock_waits.h \
 	monitors/subsystem/dispatch/locks.c monitors/subsystem/dispatch/locks.h \
@@ -36,6 +37,7 @@ libdispatch_a_SOURCES = \
 	monitors/subsystem/dispatch/pool.c monitors/subsystem/dispatch/pool.h \
 	monitors/subsystem/dispatch/processes.c monitors/subsystem/dispatch/processes.h \
 	monitors/subsystem/dispatch/queue.c monitors/subsystem/dispatch/queue.h \
+	monitors/subsystem/dispatch/remote.c monitors/subsystem/dispatch/remote.h \
 	monitors/subsystem/dispatch/results.c monitors/subsystem/dispatch/results.h \
 	monitors/subsystem/dispatch/scan.c monitors/subsystem/dispatch/scan.h \
 	monitors/subsystem/dispatch/routing.c monitors/subsystem/dispatch/routing.h \
@@ -87,6 +89,7 @@ txnmond_SOURCES = \
 	monitors/subsystem/lifecycle/subsystem.c monitors/subsystem/lifecycle/subsystem.h \
 	monitors/subsystem/requests/accounts.c \
 	monitors/subsystem/requests/batch.c monitors/subsystem/requests/batch.h \
+	monitors/subsystem/requests/claims.c \
 	monitors/subsystem/requests/compare.c \
 	monitors/subsystem/requests/business_date.c monitors/subsystem/requests/business_date.h \
 	monitors/subsystem/requests/control.c \

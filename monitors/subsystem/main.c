@@ -12,6 +12,7 @@
 #include "monitors/subsystem/dispatch/dispatch.h"
 #include "monitors/subsystem/dispatch/monitor.h"
 #include "monitors/subsystem/dispatch/places.h"
+#include "monitors/subsystem/dispatch/remote.h"
 #include "monitors/subsystem/dispatch/routing.h"
 #include "monitors/subsystem/lifecycle/following.h"
 #include "monitors/subsystem/lifecycle/restart.h"
@@ -161,8 +162,10 @@ static void open_features(struct subsystem *all)
     all->dispatcher = routing_open(all->work, all->flows);
     wire_hooks(all);
     routing_apply(all->dispatcher);
-    if (!store_is_following(site->store))
+    if (!store_is_following(site->store)) {
         attempt_recover(all->dispatcher);
+        remote_recover(all->dispatcher);
+    }
     restored_review(all->work); /* which looks at waiting work, and so follows the recovery */
     all->file_changes = file_changes_open(all->dispatcher);
     lifecycle_step_reload(all);

@@ -25,6 +25,19 @@ static void read_handler(const struct entry *entry, const struct setting *settin
     program->arguments = g_steal_pointer(&arguments);
 }
 
+/* Its field is the whole program too. */
+static void read_remote(const struct entry *entry, const struct setting *setting,
+                        const config_setting_t *value, void *field)
+{
+    struct program *program = field;
+    bool is_remote = false;
+    setting_flag(entry, setting, value, &is_remote);
+    if (is_remote && !program->arguments) {
+        program->kind = PROGRAM_REMOTE;
+        program->arguments = g_new0(char *, 1);
+    }
+}
+
 static void read_layout(const struct entry *entry, const struct setting *setting,
                         const config_setting_t *value, void *field)
 {
@@ -91,6 +104,9 @@ const struct setting category_programs_settings[] = {
     {"module", read_handler, .offset = 0},
     {"coprocess", read_handler, .offset = 0},
     {"command", read_handler, .offset = 0},
+    {"remote", read_remote, .offset = 0},
+    {"claim_group", setting_group, .offset = PROGRAM(claim_gid)},
+    {"max_wait", setting_seconds, PROGRAM(max_wait), .most = LIMIT_SECONDS},
     {"main", setting_flag, PROGRAM(main), .initial = false},
     {"max_return_code", setting_count, PROGRAM(max_return_code), .most = LIMIT_RETURN_CODE},
     {"layout", read_layout, .offset = PROGRAM(layout)},
@@ -128,6 +144,9 @@ static void check_one_handler(const struct entry *entry)
     const char *first = NULL;
     for (const char *const *kind = program_kind_names; *kind; kind++) {
         const config_setting_t *value = entry_value(entry, *kind);
+        if (value && config_setting_type(value) == CONFIG_TYPE_BOOL &&
+            g_str_equal(*kind, "remote") && !config_setting_get_bool(value))
+            continue;
         if (value && first)
             entry_error(entry, value, "it has both \"%s\" and \"%s\"; keep one", first, *kind);
         else if (value)
@@ -135,7 +154,8 @@ static void check_one_handler(const struct entry *entry)
     }
     const config_setting_t *value;
     for (unsigned i = 0; !first && (value = config_setting_get_elem(entry->group, i)); i++)
-        first = suggest_nearest(config_setting_name(value), program_kind_names); /* reported */
+        if (value != entry_value(entry, "remote"))
+            first = suggest_nearest(config_setting_name(value), program_kind_names); /* reported */
     if (!first)
         entry_error(entry, NULL, "it needs one of \"module\", \"coprocess\" and \"command\"");
 }
@@ -161,6 +181,27 @@ static void refuse_lock_settings(const struct entry *entry)
                         "a command cannot use master files, so \"%s\" has no effect; "
                         "remove it, or make the program a coprocess or a module",
                         *name);
+}
+
+static void check_remote(const struct entry *entry, struct program *program)
+{
+    static const char *const of_handlers[] = {"reads",       "writes",          "lock_wait",
+                                              "environment", "timeout",         "input_only",
+                                              "dedicated",   "record_encoding", NULL};
+    static const char *const own[] = {"claim_group", "max_wait", NULL};
+    bool is_remote = program->kind == PROGRAM_REMOTE;
+    for (const char *const *name = is_remote ? of_handlers : own; *name; name++)
+        if (entry_value(entry, *name))
+            entry_error(entry, entry_value(entry, *name),
+                        is_remote ? "a remote program has no handler here, so \"%s\" has no "
+                                    "effect; remove it"
+                                  : "\"%s\" is for a program with remote = true; remove it",
+                        *name);
+    if (!entry_value(entry, "claim_group"))
+        program->claim_gid = -1;
+    else
+        g_array_append_val(entry->reading->refdata->claim_gids, program->claim_gid);
+    program->dedicated &= !is_remote;
 }
 
 static void check_reads_and_writes(const struct entry *entry, const struct program *program)
@@ -222,9 +263,10 @@ void category_programs_add(const struct entry *entry, struct program *program,
     program->hold_after_effect =
         program->kind == PROGRAM_MODULE && !entry_value(entry, "after_crash");
     check_main(entry, program);
+    check_remote(entry, program);
     if (program->kind == PROGRAM_COMMAND)
         refuse_lock_settings(entry);
-    if (program->arguments)
+    if (program->arguments && program->kind != PROGRAM_REMOTE)
         executable_check_handler(entry, program);
     if (program->arguments && program->kind == PROGRAM_MODULE)
         assign_compare_with_module(entry, program);
@@ -261,7 +303,7 @@ static void join_queue(const struct entry *entry, struct program *program)
     if (queue->single)
         entry_error(entry, entry_value(entry, "queue"),
                     "\"%s\" is a single monitor's file; name a queue of N36", name);
-    else if (!queue->monitor)
+    else if (!queue->monitor && program->kind != PROGRAM_REMOTE)
         warn_of_no_monitor(entry, name);
     program->queue = g_strdup(queue->name);
 }
@@ -297,7 +339,8 @@ static void warn_if_shared(struct reading *reading, const struct resident *resid
     const struct program *program = resident->program;
     for (guint i = 0; i < reading->refdata->programs->len; i++) {
         const struct program *other = reading->refdata->programs->pdata[i];
-        if (other == program || !other->name || g_strcmp0(other->queue, program->queue) != 0)
+        if (other == program || !other->name || other->kind == PROGRAM_REMOTE ||
+            g_strcmp0(other->queue, program->queue) != 0)
             continue;
         g_autofree char *subject = g_strconcat("N37 program ", program->name, NULL);
         const struct entry entry = {reading, resident->group, subject};

@@ -7,6 +7,7 @@ const char *const program_kind_names[] = {
     [PROGRAM_MODULE] = "module",
     [PROGRAM_COPROCESS] = "coprocess",
     [PROGRAM_COMMAND] = "command",
+    [PROGRAM_REMOTE] = "remote",
     NULL,
 };
 
@@ -44,7 +45,12 @@ json_object *program_to_json(const struct program *program)
     member_add_text(object, "description", program->description);
     add_texts(object, "transactions", program->types);
     member_add_text(object, "queue", program->queue);
-    add_texts(object, program_kind_names[program->kind], program->arguments);
+    if (program->kind == PROGRAM_REMOTE) {
+        member_add_flag(object, "remote", true);
+        member_add_seconds(object, "max_wait", program->max_wait);
+    } else {
+        add_texts(object, program_kind_names[program->kind], program->arguments);
+    }
     add_texts(object, "environment", program->environment);
     add_texts(object, "fields", program->fields);
     add_texts(object, "master_files", program->master_files);
@@ -106,6 +112,8 @@ struct program *program_from_json(json_object *object)
         .continue_on_failure = g_strcmp0(member_text(object, "on_failure"), "continue") == 0,
         .retries = (unsigned)MIN(member_count(object, "retries"), LIMIT_RETRIES),
         .timeout = member_seconds(object, "timeout"),
+        .max_wait = member_seconds(object, "max_wait"),
+        .claim_gid = -1,
         .lock_wait = member_seconds(object, "lock_wait"),
         .retry_delay = member_seconds(object, "retry_delay"),
         .retry_max_delay = member_seconds(object, "retry_max_delay"),
@@ -114,8 +122,11 @@ struct program *program_from_json(json_object *object)
         program->kind = kind;
         program->arguments = member_texts(object, program_kind_names[kind]);
     }
-    if (!program->name || !program->arguments || !program->arguments[0] ||
-        (layout && !program->layout))
+    if (member_flag(object, "remote") && !program->arguments)
+        program->arguments = g_new0(char *, 1);
+    else if (!program->arguments || !program->arguments[0])
+        return NULL;
+    if (!program->name || (layout && !program->layout))
         return NULL;
     return g_steal_pointer(&program);
 }

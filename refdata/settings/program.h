@@ -8,6 +8,7 @@ enum program_kind {
     PROGRAM_MODULE,
     PROGRAM_COPROCESS,
     PROGRAM_COMMAND,
+    PROGRAM_REMOTE, /* it has no handler, and no arguments: others claim its work */
 };
 
 /* The setting that gives each kind in refdata.cfg, and then NULL. */
@@ -54,6 +55,8 @@ struct program {
     int64_t lock_wait;
     int64_t retry_delay;
     int64_t retry_max_delay;
+    int64_t max_wait;  /* of a remote program's unclaimed work, before that is a fault; or 0 */
+    int64_t claim_gid; /* the group that may claim it, beside the operators; or -1 */
 };
 
 /* Every setting, under its name in refdata.cfg. This is how a worker learns its program. */

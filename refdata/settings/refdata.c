@@ -27,6 +27,7 @@ struct refdata *refdata_new(void)
     refdata->warnings = g_ptr_array_new_with_free_func(g_free);
     refdata->sources = g_ptr_array_new_with_free_func(g_free);
     refdata->text = g_string_new(NULL);
+    refdata->claim_gids = g_array_new(false, false, sizeof(int64_t));
     refdata->by_type = names_table_new(NULL);
     return refdata;
 }
@@ -36,6 +37,7 @@ void refdata_free(struct refdata *refdata)
     if (!refdata)
         return;
     g_hash_table_unref(refdata->by_type);
+    g_array_unref(refdata->claim_gids);
     g_ptr_array_unref(refdata->queues);
     g_ptr_array_unref(refdata->programs);
     g_ptr_array_unref(refdata->layouts);

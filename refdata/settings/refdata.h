@@ -63,6 +63,7 @@ struct refdata {
     int64_t submit_gid;   /* -1 for none */
     int64_t reader_gid;
     int64_t operator_gid;
+    GArray *claim_gids;    /* of int64_t: each program's claim_group */
     int64_t max_wait;      /* work that has waited longer is a fault; 0 for no limit */
     int64_t max_lock_wait; /* the same for a wait for a record */
     uint64_t warn_free;    /* bytes: less free on the store's disk is a fault */

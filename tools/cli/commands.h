@@ -26,6 +26,7 @@ extern const struct command cancel_command, initiate_command, menu_command, reop
     send_command, start_command, stop_command, takeover_command;
 
 /* work/ */
+extern const struct command claim_command, extend_command, finish_command, give_back_command;
 extern const struct command clear_command, convert_command, delete_command;
 extern const struct command load_command, loads_command, reverse_command, submit_command,
     wait_command;

@@ -9,6 +9,7 @@ libcli_a_SOURCES = \
 	tools/cli/common/invocation.c tools/cli/common/invocation.h \
 	tools/cli/common/listing.c tools/cli/common/listing.h \
 	tools/cli/common/new_file.c tools/cli/common/new_file.h \
+	tools/cli/common/shown.c tools/cli/common/shown.h \
 	tools/cli/common/site_layout.c tools/cli/common/site_layout.h \
 	tools/cli/common/site_names.c tools/cli/common/site_names.h \
 	tools/cli/common/spreadsheet.c tools/cli/common/spreadsheet.h \
@@ -53,6 +54,7 @@ libcli_a_SOURCES = \
 	tools/cli/try/trial_files.c tools/cli/try/trial_files.h \
 	tools/cli/try/trial_writes.c tools/cli/try/trial_writes.h \
 	tools/cli/try/try.c \
+	tools/cli/work/claim.c \
 	tools/cli/work/conversion.c tools/cli/work/conversion.h \
 	tools/cli/work/convert.c \
 	tools/cli/work/correction.c tools/cli/work/correction.h \

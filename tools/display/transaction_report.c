@@ -167,6 +167,7 @@ static void give_heading(const struct report_writer *writer, json_object *transa
         {"Type", "type"},
         {"Key", "key"},
         {"State", "state"},
+        {"Claim", "claim"},
         {"Waits for", "waits_for"},
         {"Queue", "queue"},
         {"Job", "job"},
@@ -231,6 +232,7 @@ static void give_attempt(const struct report_writer *writer, json_object *attemp
 {
     g_autofree char *event = describe_attempt(attempt);
     writer->event(writer->context, event);
+    give_member(writer, 4, "Finished by", attempt, "user");
     give_member(writer, 4, "Exit status", attempt, "exit_status");
     int number = (int)member_count(attempt, "signal");
     if (number > 0) {
@@ -264,6 +266,7 @@ static void give_repair(const struct report_writer *writer, json_object *repair,
     g_autofree char *event = g_strdup_printf("%s  %s by %s", time, member_text(repair, "event"),
                                              member_text(repair, "user"));
     writer->event(writer->context, event);
+    give_member(writer, 4, "Origin", repair, "origin");
     give_text(writer, 4, "Reason", member_text(repair, "reason"));
     json_object *before = member_object(repair, "before");
     give_member(writer, 4, "State before", before, "state");

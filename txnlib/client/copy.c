@@ -12,10 +12,13 @@ struct copy {
     char bytes[];
 };
 
-enum txnmon_status copy_read(txnmon_client *client, struct reader *in, txnmon_txn **txn)
+static enum txnmon_status read_copy(txnmon_client *client, struct reader *in, bool is_claimed,
+                                    txnmon_txn **txn)
 {
     struct reader start = *in;
     struct report report;
+    if (is_claimed)
+        reader_text(in);
     if (!report_read(in, &report) || !txn)
         return client_check_reply(client, in, false);
 
@@ -25,10 +28,21 @@ enum txnmon_status copy_read(txnmon_client *client, struct reader *in, txnmon_tx
         return client_out_of_memory(client);
     memcpy(copy->bytes, start.at, size);
     struct reader own = reader_of((struct bytes){copy->bytes, size});
+    copy->txn.claim = is_claimed ? reader_text(&own) : NULL;
     report_read(&own, &copy->txn.report);
     copy->txn.position = &copy->position;
     *txn = &copy->txn;
     return TXNMON_OK;
+}
+
+enum txnmon_status copy_read(txnmon_client *client, struct reader *in, txnmon_txn **txn)
+{
+    return read_copy(client, in, false, txn);
+}
+
+enum txnmon_status copy_read_claimed(txnmon_client *client, struct reader *in, txnmon_txn **txn)
+{
+    return read_copy(client, in, true, txn);
 }
 
 void txnmon_txn_free(txnmon_txn *txn)

@@ -66,3 +66,18 @@ enum txnmon_status client_batch_add(txnmon_client *client, const struct transact
 /* An empty fingerprint is none. */
 enum txnmon_status client_batch_publish(txnmon_client *client, struct bytes fingerprint,
                                         struct batch_receipt *receipt);
+
+/* Of `wanted` it uses the type, the id, the key and the origin. */
+enum txnmon_status client_claim(txnmon_client *client, const struct transaction *wanted,
+                                int64_t lease, int timeout, size_t most, txnmon_txn **txns,
+                                size_t *count);
+
+struct claim_answer {
+    enum txnmon_outcome outcome;
+    int64_t retry_after; /* milliseconds; negative for the program's own delay */
+    const char *message;
+    struct records outputs;
+};
+
+enum txnmon_status client_finish(txnmon_client *client, const char *claim,
+                                 const struct claim_answer *answer, enum txnmon_state *state);

@@ -2,6 +2,7 @@
 noinst_LTLIBRARIES += libclient.la
 libclient_la_SOURCES = \
 	txnlib/client/batch.c \
+	txnlib/client/claim.c \
 	txnlib/client/client.c txnlib/client/client.h \
 	txnlib/client/connection.c txnlib/client/connection.h \
 	txnlib/client/copy.c txnlib/client/copy.h \

@@ -85,7 +85,8 @@ struct txnmon_txn {
     struct txn_position *position;
     const struct txn_operations *operations; /* NULL in a client's copy */
     void *attempt;
-    bool is_ended; /* the worker is exiting inside a call, because a lock was refused */
+    const char *claim; /* NULL unless a client has claimed it */
+    bool is_ended;     /* the worker is exiting inside a call, because a lock was refused */
 };
 
 /* The worker's own begin with these. */

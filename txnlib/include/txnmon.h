@@ -407,6 +407,56 @@ int txnmon_client_descriptor(const txnmon_client *client);
 short txnmon_client_events(const txnmon_client *client);
 
 /*
+ * Doing the work of a remote program
+ *
+ * A claim is a text, with which any client of an entitled user can end it. A lease is in
+ * milliseconds. The calls on a claim give TXNMON_REFUSED once it has lapsed, or has ended in
+ * another way. After TXNMON_OUTCOME_UNKNOWN, make the same call again.
+ */
+
+/*
+ * Claims the next transaction of the program that has this type. A lease of 0 is 300 seconds.
+ * `txn` may not be NULL. With TXNMON_TIMED_OUT there was none, and the message says why. These
+ * calls wait for as long as the subsystem takes to answer.
+ */
+enum txnmon_status txnmon_client_claim(txnmon_client *client, const char *type, int64_t lease,
+                                       int timeout, txnmon_txn **txn);
+
+/* The same for one transaction, if its turn has come. */
+enum txnmon_status txnmon_client_claim_id(txnmon_client *client, uint64_t id, int64_t lease,
+                                          txnmon_txn **txn);
+
+/*
+ * The same for up to `most`, of the request's type and, if it has one, its key. Its origin goes in
+ * their histories. `count` may not be NULL.
+ */
+enum txnmon_status txnmon_client_claim_many(txnmon_client *client, const txnmon_request *wanted,
+                                            int64_t lease, int timeout, size_t most,
+                                            txnmon_txn **txns, size_t *count);
+
+/* The claim of a transaction that one of those gave, or "". */
+const char *txnmon_txn_claim(const txnmon_txn *txn);
+
+/* The lease begins again. With 0 it is as long as before. */
+enum txnmon_status txnmon_client_extend(txnmon_client *client, const char *claim, int64_t lease);
+
+/*
+ * Ends the attempt, and gives the transaction's state. `outputs` has names and values in turn, and
+ * then NULL; it and `message` may be NULL. With TXNMON_INVALID the claim is still open.
+ */
+enum txnmon_status txnmon_client_finish(txnmon_client *client, const char *claim,
+                                        enum txnmon_outcome outcome, const char *message,
+                                        const char *const *outputs, enum txnmon_state *state);
+
+/* The same with TXNMON_RETRY, and a delay in milliseconds in place of the program's. */
+enum txnmon_status txnmon_client_retry_after(txnmon_client *client, const char *claim,
+                                             const char *message, int64_t delay,
+                                             enum txnmon_state *state);
+
+/* For work that was not begun. It is offered again at once, and no attempt is counted. */
+enum txnmon_status txnmon_client_give_back(txnmon_client *client, const char *claim);
+
+/*
  * Being a service
  *
  * For a program that the subsystem runs as a service, a line or a bridge. The calls that give a

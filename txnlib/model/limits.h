@@ -26,6 +26,8 @@ enum {
     LIMIT_CLAIM = 1000,        /* transactions handed to a worker at once */
     LIMIT_FOLLOW_ONS = 100000, /* of one attempt */
     LIMIT_GENERATIONS = 10000, /* ancestors of a follow-on */
+    LIMIT_LEASES = 100000,     /* open claims of remote work */
+    LIMIT_LEASE_DAYS = 366,
     LIMIT_WORKERS = 256,
     LIMIT_TYPES = 2000,
     LIMIT_STEPS = 250, /* in a flow */

@@ -68,6 +68,16 @@ enum frame_kind {
      */
     FRAME_SNAPSHOT_PAGE = 23,
 
+    /*
+     * Remote work: see docs/protocol.md. Text type, number id, text key, text origin, number lease,
+     * number most, timeout -> text why there is none, then for each a text claim and a report.
+     */
+    FRAME_CLAIM_WORK = 24,
+    FRAME_EXTEND = 25, /* text claim, number lease -> nothing */
+    /* text claim, number outcome, timeout retry_after, text message, outputs -> number state */
+    FRAME_FINISH = 26,
+    FRAME_GIVE_BACK = 27, /* text claim -> nothing */
+
     /* To a worker. The end of its input closes the program, and the worker exits. */
     FRAME_OPEN = 40,   /* text JSON of program_to_json(); once, before anything else */
     FRAME_CLAIM = 41,  /* a run of rows */

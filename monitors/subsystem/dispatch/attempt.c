@@ -88,10 +88,9 @@ static const char *ending_words(enum ending ending)
     return ending == ENDING_RETRY ? "asked for a retry" : result_ending_name(ending);
 }
 
-static void log_failure(const struct worker *worker, const struct entry *entry,
-                        const struct result *result, struct verdict verdict)
+static void log_failure(const struct queue *queue, const struct entry *entry,
+                        const struct result *result, struct verdict verdict, const char *message)
 {
-    const struct refusal *refusal = &worker->claim.refusal;
     char next[64];
     if (verdict.state == TXNMON_STATE_WAITING && verdict.delay == 0)
         g_strlcpy(next, "trying again at once", sizeof next);
@@ -101,9 +100,8 @@ static void log_failure(const struct worker *worker, const struct entry *entry,
         g_strlcpy(next, "it needs repair", sizeof next);
     else
         g_snprintf(next, sizeof next, "it is %s", state_name(verdict.state));
-    log_event(worker->site->log, queue_source(worker->queue), entry->transaction.id,
-              "attempt %u %s; %s: %s", entry->transaction.attempts, ending_words(result->ending),
-              next, refusal->ending ? refusal->message_with_keys : result->message);
+    log_event(queue->site->log, queue_source(queue), entry->transaction.id, "attempt %u %s; %s: %s",
+              entry->transaction.attempts, ending_words(result->ending), next, message);
 }
 
 static void measure(struct queue *queue, const struct entry *entry, const struct result *result)
@@ -169,9 +167,27 @@ void attempt_settle(struct worker *worker, struct claimed_item claimed, struct e
     if (verdict.posts)
         worker->done++;
     else if (verdict.state != TXNMON_STATE_REJECTED)
-        log_failure(worker, entry, &result, verdict);
+        log_failure(worker->queue, entry, &result, verdict,
+                    worker->claim.refusal.ending ? worker->claim.refusal.message_with_keys
+                                                 : result.message);
     if (worker->route->cause && !worker->unavailable)
         route_clear_fault(worker->route);
+}
+
+void attempt_settle_remote(struct entry *entry, const struct result *result, json_object *event)
+{
+    const struct type *type = queue_type_of(entry);
+    struct queue *queue = type->queue;
+    /* A reload may have removed its program, and with that its retries. */
+    struct program as_claimed = type->route ? *type->route->program : (struct program){0};
+    as_claimed.hold_after_crash = entry->doubtful;
+    struct verdict verdict = retry_judge(&as_claimed, result->ending, entry->charged);
+    measure(queue, entry, result);
+    ledger_add_event(queue->site->store, entry, member_line(event));
+    entry->message = result->message;
+    move(queue->dispatcher->work, entry, result, verdict, false);
+    if (!verdict.posts && verdict.state != TXNMON_STATE_REJECTED)
+        log_failure(queue, entry, result, verdict, result->message);
 }
 
 static const struct result KILLED = {
@@ -224,6 +240,8 @@ void attempt_recover(struct dispatcher *dispatcher)
             continue;
         struct entry entry;
         work_load(site->store, work.id, &entry);
+        if (entry.lease && *entry.lease)
+            continue;
         /* A reload stores a whole claim as running. Only the file tells how much of it began. */
         if (begun && !entry.doubtful)
             work_move(dispatcher->work, &entry, (struct move){TXNMON_STATE_WAITING});

@@ -8,7 +8,10 @@
 void attempt_settle(struct worker *worker, struct claimed_item claimed, struct entry *entry,
                     const struct result *given, struct verdict verdict);
 
-/* Settles what was stored as running when the subsystem died. */
+/* Ends remote work that is stored as running. `event` is its entry of the history. */
+void attempt_settle_remote(struct entry *entry, const struct result *result, json_object *event);
+
+/* Settles what was stored as running when the subsystem died, but for remote work. */
 void attempt_recover(struct dispatcher *dispatcher);
 
 /* An attempt as an entry of a history. */

@@ -4,6 +4,7 @@
 #include "monitors/subsystem/dispatch/monitor.h"
 #include "monitors/subsystem/dispatch/places.h"
 #include "monitors/subsystem/dispatch/pool.h"
+#include "monitors/subsystem/dispatch/remote.h"
 #include "monitors/subsystem/dispatch/routing.h"
 #include "monitors/subsystem/dispatch/timers.h"
 #include "monitors/subsystem/dispatch/window.h"
@@ -250,6 +251,7 @@ static void step_queue(struct queue *queue)
 void dispatch_step(struct dispatcher *dispatcher)
 {
     timers_step(dispatcher);
+    remote_step(dispatcher);
     if (!store_may_work(dispatcher->site->store))
         dispatcher->flows->behind = false; /* no stop waits for room */
     else if (!dispatcher->flow_queue->paused)

@@ -22,6 +22,11 @@ struct route {
     int64_t suspended_until; /* 0 if it may be tried */
 };
 
+static inline bool route_is_remote(const struct route *route)
+{
+    return route && route->program->kind == PROGRAM_REMOTE;
+}
+
 /* The number under which work waits that no program handles. */
 enum {
     ROUTE_NONE = 0
@@ -96,6 +101,8 @@ struct dispatcher {
     const struct reservation *night; /* the work that passes the day's places, or NULL */
 
     GHashTable *flow_waits; /* what each flow waits for, while one wait is being explained */
+
+    struct leases *leases;
 
     /* See locks.h. */
     struct lock_table *locks;

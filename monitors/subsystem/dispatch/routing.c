@@ -2,6 +2,7 @@
 
 #include "monitors/common/variables.h"
 #include "monitors/subsystem/dispatch/claim.h"
+#include "monitors/subsystem/dispatch/leases.h"
 #include "monitors/subsystem/dispatch/monitor.h"
 #include "monitors/subsystem/dispatch/results.h"
 #include "monitors/subsystem/dispatch/window.h"
@@ -213,6 +214,7 @@ struct dispatcher *routing_open(struct work *work, struct flows *flows)
         .queues = g_ptr_array_new(),
         .routes = g_ptr_array_new_with_free_func(free_route),
         .moved = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+        .leases = leases_new(),
         .locks = lock_table_new(),
         .victims = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
     };
@@ -238,6 +240,7 @@ void routing_close(struct dispatcher *dispatcher)
     g_tree_unref(dispatcher->delays);
     g_tree_unref(dispatcher->not_due);
     g_hash_table_unref(dispatcher->moved);
+    leases_free(dispatcher->leases);
     lock_table_free(dispatcher->locks);
     g_hash_table_unref(dispatcher->victims);
     g_free(dispatcher);

@@ -69,6 +69,9 @@ static void leave_timed(const struct blocker *work)
 
 static bool is_barrier(const struct type *type, enum txnmon_state state, int64_t due)
 {
+    /* A claim may last for days, and so the work behind it is to know what it waits for. */
+    if (state == TXNMON_STATE_RUNNING)
+        return route_is_remote(type->route);
     if (state == TXNMON_STATE_FAILED)
         return !type->route || !type->route->program->continue_on_failure;
     return state_needs_operator(state) || due != 0;
@@ -84,13 +87,13 @@ static void enter_blocker(const struct blocker *work)
 {
     const struct type *type = work->backlog->owner;
     struct queue *queue = type->queue;
+    if (work->state == TXNMON_STATE_RUNNING)
+        schedule_occupy(queue->schedule, work->key);
     if (work->place)
         enter_timed(work);
-    else if (work->state == TXNMON_STATE_RUNNING)
-        schedule_occupy(queue->schedule, work->key);
     else if (is_barrier(type, work->state, work->due))
         schedule_bar(queue->schedule, work->id, work->key);
-    queue->delayed += work->due != 0;
+    queue->delayed += work->due && !route_is_remote(type->route);
     if (work->due && !store_is_following(queue->site->store))
         add_delay(type, work->id, work->due);
 }
@@ -99,13 +102,13 @@ static void leave_blocker(const struct blocker *work)
 {
     const struct type *type = work->backlog->owner;
     struct queue *queue = type->queue;
+    if (work->state == TXNMON_STATE_RUNNING)
+        schedule_vacate(queue->schedule, work->key);
     if (work->place)
         leave_timed(work);
-    else if (work->state == TXNMON_STATE_RUNNING)
-        schedule_vacate(queue->schedule, work->key);
     else if (is_barrier(type, work->state, work->due))
         schedule_unbar(queue->schedule, work->id, work->key);
-    queue->delayed -= work->due != 0;
+    queue->delayed -= work->due && !route_is_remote(type->route);
 }
 
 /* A flow that waits only for its steps is in no schedule. */
@@ -150,6 +153,9 @@ static void empty(struct queue *queue)
     schedule_free(queue->schedule);
     queue->schedule = schedule_new();
     schedule_suspend(queue->schedule, ROUTE_NONE, true);
+    for (guint i = 0; i < queue->routes->len; i++)
+        if (route_is_remote(queue->routes->pdata[i]))
+            schedule_set_remote(queue->schedule, ((struct route *)queue->routes->pdata[i])->number);
     queue->cursor = 1;
     queue->delayed = 0;
     for (guint i = 0; i < queue->backlogs->len; i++)
@@ -183,7 +189,8 @@ void windows_follow(struct dispatcher *dispatcher, bool are_rebuilt)
 static bool has_program_to_run(const struct queue *queue)
 {
     for (guint i = 0; i < queue->routes->len; i++)
-        if (((const struct route *)queue->routes->pdata[i])->suspended_until == 0)
+        if (((const struct route *)queue->routes->pdata[i])->suspended_until == 0 &&
+            !route_is_remote(queue->routes->pdata[i]))
             return true;
     return false;
 }
@@ -228,4 +235,29 @@ uint64_t window_next(struct queue *queue, uint64_t last_id, struct route **route
         return 0;
     *route = queue->dispatcher->routes->pdata[number];
     return id;
+}
+
+static struct front front_for(const struct queue *queue, const struct wanted *wanted)
+{
+    return wanted->id || *wanted->key
+               ? schedule_front_of_key(queue->schedule, wanted->id, wanted->key)
+               : schedule_front_of_remote(queue->schedule, wanted->route->number);
+}
+
+struct front window_next_remote(const struct wanted *wanted, bool *is_searching)
+{
+    struct queue *queue = wanted->route->queue;
+    uint64_t last_id = store_totals(queue->site->store)->durable_id;
+    uint64_t placed = queue->dispatcher->placed;
+    struct front front = front_for(queue, wanted);
+    *is_searching = false;
+    if (front.id && front.place < queue->cursor)
+        return front;
+    if (queue->cursor <= MIN(last_id, placed - 1)) {
+        fill_window(queue, MIN(last_id, placed - 1));
+        *is_searching = queue->searching;
+    }
+    *is_searching |= placed <= last_id;
+    front = front_for(queue, wanted);
+    return front.place < queue->cursor ? front : (struct front){0};
 }

@@ -25,3 +25,13 @@ void window_enter(const struct entry *entry);
 
 /* The next id to run, up to `last_id`, with its route; or 0. It sets the queue's `searching`. */
 uint64_t window_next(struct queue *queue, uint64_t last_id, struct route **route);
+
+/* What a remote worker asks for: its program's next, or the first of a key, or one with no key. */
+struct wanted {
+    const struct route *route;
+    uint64_t id;
+    const char *key;
+};
+
+/* For a key, it may be work that is not ready, or another program's. */
+struct front window_next_remote(const struct wanted *wanted, bool *is_searching);

@@ -67,7 +67,8 @@ static struct search search_after(struct store *store, uint64_t after)
 static bool is_worth_waiting_for(struct end_of_day *routine, struct entry *entry)
 {
     struct runner *runner = &routine->runner;
-    if (entry->place == PLACE_NOT_DUE || end_of_day_is_stuck(routine, entry))
+    if (entry->place == PLACE_NOT_DUE || wait_reason_is_remote(routine->dispatcher, entry) ||
+        end_of_day_is_stuck(routine, entry))
         return false;
     if (entry->due && entry->due - clock_wall() > runner->patient_until - routine->site->now)
         runner->patient_until = routine->site->now;
@@ -106,6 +107,10 @@ static void count(struct end_of_day *routine, json_object *progress, struct entr
         return;
     if (entry->place == PLACE_NOT_DUE) {
         day->timed++;
+        return;
+    }
+    if (wait_reason_is_remote(routine->dispatcher, entry)) {
+        day->remote++;
         return;
     }
     *(has_failed ? &day->failed : &day->others) += 1;
@@ -168,6 +173,7 @@ bool day_work_check(struct end_of_day *routine, struct call *call, json_object *
         return false;
     }
     member_add_count(progress, "timed", day.timed);
+    member_add_count(progress, "remote", day.remote);
     if (day.failed + day.others > 0 && !stop_for(routine, call, progress, &day))
         return false;
     member_add_count(progress, "reserved_from", search.last + 1);

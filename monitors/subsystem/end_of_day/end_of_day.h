@@ -19,6 +19,7 @@ struct day_search {
     uint64_t failed; /* failed or in doubt, anywhere on the site */
     uint64_t others; /* the rest of what keeps the night from running */
     uint64_t timed;  /* not yet due, and so passed over */
+    uint64_t remote; /* the same, since it is remote work or waits for some */
     bool can_move;   /* some of the others would run, were the monitors initiated again */
     unsigned named;
     uint64_t ids[END_OF_DAY_MOST_OBSTACLES]; /* the first of `failed` and `others` */

@@ -5,6 +5,7 @@
 #include "monitors/common/variables.h"
 #include "monitors/subsystem/dispatch/monitor.h"
 #include "monitors/subsystem/dispatch/places.h"
+#include "monitors/subsystem/dispatch/remote.h"
 #include "monitors/subsystem/dispatch/worker.h"
 #include "monitors/subsystem/explain/lock_reason.h"
 #include "txnlib/json/flow_progress.h"
@@ -14,6 +15,7 @@ struct flow_wait {
     bool blocked; /* no step can go on without an operator */
     bool stalled; /* as wait_reason.h has them, of the step that it is said to wait for */
     bool delayed;
+    bool remote; /* it goes on only when remote work is done */
 };
 
 /* What a step means to someone who waits for its flow. The last is the one to be told of. */
@@ -21,6 +23,7 @@ enum step_wait {
     STEP_NONE,
     STEP_BLOCKED,
     STEP_NEEDS_OPERATOR,
+    STEP_REMOTE,
     STEP_MOVING,
     STEP_LOCKED, /* it is running, and waits for a record */
     STEP_DELAYED,
@@ -42,6 +45,8 @@ static enum step_wait step_wait_of(struct dispatcher *dispatcher, struct entry *
         return STEP_LOCKED;
     if (wait_reason_is_blocked(dispatcher, step))
         return STEP_BLOCKED;
+    if (wait_reason_is_remote(dispatcher, step))
+        return STEP_REMOTE;
     if (wait_reason_is_stalled(step))
         return STEP_STALLED;
     return wait_reason_is_delayed(dispatcher, step) ? STEP_DELAYED : STEP_MOVING;
@@ -108,6 +113,7 @@ static struct flow_wait flow_wait_of(struct dispatcher *dispatcher, struct entry
         .blocked = most == STEP_BLOCKED || most == STEP_NEEDS_OPERATOR,
         .stalled = most == STEP_STALLED,
         .delayed = most == STEP_DELAYED,
+        .remote = most == STEP_REMOTE,
     };
 }
 
@@ -186,11 +192,48 @@ bool wait_reason_is_blocked(struct dispatcher *dispatcher, struct entry *entry)
            !claims_find(dispatcher, entry->transaction.id);
 }
 
+/* The waiting remote work that is first in its key, if that is other work; or 0. */
+static uint64_t find_remote_ahead(const struct entry *entry)
+{
+    const struct queue *queue = queue_type_of(entry)->queue;
+    const struct transaction *work = &entry->transaction;
+    struct front front = schedule_front_of_key(queue->schedule, work->id, work->key);
+    bool is_ahead = front.id && front.id != work->id && front.place <= places_behind(entry) &&
+                    entry->place != PLACE_NOT_DUE;
+    return is_ahead && route_is_remote(queue->dispatcher->routes->pdata[front.program]) ? front.id
+                                                                                        : 0;
+}
+
+static bool is_remote_type(const struct entry *entry)
+{
+    return route_is_remote(queue_type_of(entry)->route);
+}
+
+bool wait_reason_is_remote(struct dispatcher *dispatcher, struct entry *entry)
+{
+    if (state_needs_operator(entry->state))
+        return false;
+    if (queue_is_flow(entry))
+        return flow_wait_of(dispatcher, entry, NULL).remote;
+    if (is_remote_type(entry) || (entry->lease && *entry->lease) || find_remote_ahead(entry))
+        return true;
+    struct store *store = dispatcher->site->store;
+    struct entry barrier;
+    uint64_t id = find_barrier(store, entry, false);
+    bool is_behind = id && ledger_load(store, id, &barrier) && is_remote_type(&barrier) &&
+                     !state_needs_operator(barrier.state);
+    if (id)
+        work_load(store, entry->transaction.id, entry);
+    return is_behind || flow_wait_of_holder(dispatcher, entry, NULL).remote;
+}
+
 /* Whether no run of its monitor will take it. */
 static bool lacks_monitor(const struct entry *entry)
 {
     const struct queue *queue = queue_type_of(entry)->queue;
     const struct monitor *monitor = &queue->monitor;
+    if (is_remote_type(entry))
+        return entry->state == TXNMON_STATE_WAITING && !remote_is_offered(queue);
     if (monitor_status(queue) == STATUS_STOPPED || monitor_status(queue) == STATUS_ERROR)
         return true;
     return !monitor->supervision.again &&
@@ -240,12 +283,49 @@ static char *waits_for_worker(const struct queue *queue)
                            queue->settings.monitor, waiting, busy, waiting == 1 ? "s" : "");
 }
 
+char *wait_reason_of_offer(const struct queue *queue)
+{
+    const char *monitor = queue->settings.monitor;
+    if (queue->held)
+        return g_strdup_printf("queue %s, which is held until \"txnmon release %s\"",
+                               queue->settings.name, queue->settings.name);
+    if (remote_is_offered(queue))
+        return NULL;
+    if (!monitor || (queue->site->mode != MODE_STARTED && !store_is_following(queue->site->store)))
+        return g_strdup("the subsystem, which is stopped; \"txnmon start\" starts it");
+    return g_strdup_printf("monitor %s, which is %s%s; \"txnmon initiate %s\" starts it", monitor,
+                           monitor_status(queue) == STATUS_ERROR ? "in " : "",
+                           supervision_status_name(monitor_status(queue)), monitor);
+}
+
+static char *waits_for_claim(const struct entry *entry)
+{
+    const struct type *type = queue_type_of(entry);
+    char *cause = wait_reason_of_offer(type->queue);
+    return cause ? cause : g_strdup_printf("a claim: see \"txnmon claim %s\"", type->name);
+}
+
+static char *waits_for_answer(const struct entry *entry)
+{
+    g_autoptr(json_object) lease = remote_describe(entry);
+    const char *origin = member_text(lease, "origin");
+    return g_strdup_printf("%s, who claimed it; the claim lapses in %.0f seconds",
+                           origin ? origin : member_text(lease, "user"),
+                           (double)MAX(member_time(lease, "ends_at") - clock_wall(), 0) / SECOND);
+}
+
 static char *waits_for_monitor(const struct entry *entry)
 {
     const struct type *type = queue_type_of(entry);
     const struct queue *queue = type->queue;
     if (!type->route)
         return g_strdup_printf("a program: the reference data has none for type %s", type->name);
+    uint64_t ahead = find_remote_ahead(entry);
+    if (ahead)
+        return g_strdup_printf(
+            "transaction %" PRIu64 ", which has the same key and waits for a claim", ahead);
+    if (is_remote_type(entry) && queue_takes(queue, &entry->transaction))
+        return waits_for_claim(entry);
     if (!queue->settings.monitor)
         return g_strdup_printf("a monitor: N36 has none for queue %s", queue->settings.name);
     if (!queue_takes(queue, &entry->transaction))
@@ -274,7 +354,8 @@ static char *waits_for_barrier(struct store *store, struct entry *entry, uint64_
     struct entry barrier;
     ledger_load(store, id, &barrier);
     bool retries = barrier.state == TXNMON_STATE_WAITING;
-    bool has_cause = !retries && barrier.state != TXNMON_STATE_HELD && *barrier.message;
+    bool has_cause = state_needs_operator(barrier.state) && barrier.state != TXNMON_STATE_HELD &&
+                     *barrier.message;
     g_autofree char *text = g_strdup_printf(
         "transaction %" PRIu64 ", which has the same key and %s %s%s%.300s", id,
         retries ? "waits for" : "is", retries ? "a retry" : state_name(barrier.state),
@@ -293,6 +374,8 @@ char *wait_reason_describe(struct dispatcher *dispatcher, struct entry *entry)
     const struct queue *queue = queue_type_of(entry)->queue;
     if (repairs[entry->state])
         return g_strdup(repairs[entry->state]);
+    if (entry->lease && *entry->lease)
+        return waits_for_answer(entry);
     if (entry->state != TXNMON_STATE_WAITING || claims_find(dispatcher, entry->transaction.id))
         return waits_for_record(dispatcher, entry);
     if (queue_is_flow(entry) && !entry->due && !entry->place) {
@@ -315,8 +398,7 @@ char *wait_reason_describe(struct dispatcher *dispatcher, struct entry *entry)
         return g_strdup_printf("room on %s; free some, or %s", disk.name, disk.remedy);
     }
     if (queue->held)
-        return g_strdup_printf("queue %s, which is held until \"txnmon release %s\"",
-                               queue->settings.name, queue->settings.name);
+        return wait_reason_of_offer(queue);
     if (entry->place == PLACE_NOT_DUE && !wait_reason_is_stalled(entry))
         return g_strdup_printf("its time, in %.1f seconds",
                                (double)MAX(entry->transaction.due_at - clock_wall(), 0) / SECOND);

@@ -18,6 +18,12 @@ bool wait_reason_is_stalled(struct entry *entry);
 /* Whether an unsettled one waits for the clock: for a poll, or a retry of it or of its key. */
 bool wait_reason_is_delayed(struct dispatcher *dispatcher, struct entry *entry);
 
+/* Whether it is remote work, or cannot go on before some is done. */
+bool wait_reason_is_remote(struct dispatcher *dispatcher, struct entry *entry);
+
+/* Words that follow "waits for", if the queue offers no remote work; or NULL. Caller frees. */
+char *wait_reason_of_offer(const struct queue *queue);
+
 /* Words that follow "waits for", or NULL if it is finished or at work. The caller frees them. */
 char *wait_reason_describe(struct dispatcher *dispatcher, struct entry *entry);
 

@@ -132,6 +132,6 @@ bool masterfiles_has_writer(struct store *store, const struct program *program, 
     g_autofree char *name = g_strconcat(KNOWN_WRITERS_PREFIX, file, NULL);
     if (store_number(store, name))
         return masterfiles_use(program, uses, file) == LOCK_EXCLUSIVE;
-    return program->kind != PROGRAM_COMMAND &&
+    return program->kind != PROGRAM_COMMAND && program->kind != PROGRAM_REMOTE &&
            !g_strv_contains((const char *const *)program->reads, file);
 }

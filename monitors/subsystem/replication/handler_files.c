@@ -110,7 +110,7 @@ void handler_files_begin(struct handler_files *files, const struct refdata *refd
         g_autofree char *owner = digests_name("program", program->name);
         if (program->kind == PROGRAM_MODULE)
             want(files, USE_MODULE, program->arguments[0], owner, site);
-        else
+        else if (program->kind != PROGRAM_REMOTE)
             want_command(files, program->arguments, owner, site);
     }
     for (guint i = 0; i < refdata->services->len; i++) {

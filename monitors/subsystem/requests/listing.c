@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "monitors/subsystem/dispatch/attempt.h"
+#include "monitors/subsystem/dispatch/remote.h"
 #include "monitors/subsystem/explain/lock_reason.h"
 #include "monitors/subsystem/explain/wait_reason.h"
 #include "monitors/subsystem/requests/business_date.h"
@@ -158,6 +159,10 @@ static void begin_reply(struct call *call, const struct report *report, const st
     member_add_text(call->reply, "queue",
                     type && !queue_is_flow(entry) ? type->queue->settings.name : NULL);
     member_add_text(call->reply, "waits_for", NULL);
+    if (type && (route_is_remote(type->route) || entry->lease)) {
+        member_add_flag(call->reply, "remote", true);
+        json_object_object_add(call->reply, "lease", remote_describe(entry));
+    }
     member_add_array(call->reply, "keeps_waiting");
     member_add_flag(call->reply, "purged", !entry);
     member_add_flag(call->reply, "from_journal", false);

@@ -184,6 +184,9 @@ bool monitors_reopen(struct call *call)
             g_ptr_array_add(names, ((struct program *)programs->pdata[i])->name);
         return call_refuse_name(call, TXNMON_NOT_FOUND, "program", name, names);
     }
+    if (route_is_remote(route))
+        return call_refuse(call, TXNMON_REFUSED, "program %s is remote, and has no handler to open",
+                           route->program->name);
     if (!call->state)
         begin_check(call, route->program);
     if (!side_command_step(call->state))

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "monitors/subsystem/dispatch/claim.h"
+#include "monitors/subsystem/dispatch/remote.h"
 #include "monitors/subsystem/dispatch/results.h"
 #include "monitors/subsystem/requests/filter.h"
 #include "txnlib/model/text.h"
@@ -182,6 +183,10 @@ static void apply(const struct repair *repair, struct entry *entry)
         /* It ends when its processes are gone, as any attempt does. */
         ledger_save(subsystem->site->store, entry);
         claim_interrupt(worker, id);
+        return;
+    }
+    if (entry->state == TXNMON_STATE_RUNNING) {
+        remote_interrupt(entry);
         return;
     }
     g_autofree char *message = final_message(repair, entry);

@@ -225,6 +225,10 @@ enum request_progress router_serve(struct connection *connection, const struct f
         [FRAME_SERVICE_REPORT] = requests_take_report,
         [FRAME_SERVICE_CURSOR] = requests_store_cursor,
         [FRAME_SNAPSHOT_PAGE] = snapshots_read_page,
+        [FRAME_CLAIM_WORK] = claims_take,
+        [FRAME_EXTEND] = claims_extend,
+        [FRAME_FINISH] = claims_finish,
+        [FRAME_GIVE_BACK] = claims_give_back,
     };
     if (frame->kind >= G_N_ELEMENTS(functions) || !functions[frame->kind])
         return REQUEST_MALFORMED;
@@ -240,8 +244,9 @@ enum request_progress router_serve(struct connection *connection, const struct f
     if (submits(frame->kind) && !access_may_submit(&connection->peer, call.site->refdata)) {
         batch_abandon(connection);
         call_refuse(&call, TXNMON_DENIED,
-                    "permission denied: the reader_group only looks; to submit, a user must be in "
-                    "the site's submit_group");
+                    "permission denied: %sto submit, a user must be in the site's submit_group",
+                    connection_role(connection) == ROLE_READER ? "the reader_group only looks; "
+                                                               : "");
         return REQUEST_DONE;
     }
     bool looks = frame->kind == FRAME_WAIT || frame->kind == FRAME_FOLLOW ||

@@ -6,6 +6,9 @@
 /* submit.c */
 request_function submit_one, submit_and_wait;
 
+/* claims.c */
+request_function claims_take, claims_extend, claims_finish, claims_give_back;
+
 /* service.c */
 request_function requests_open_service, requests_take_report, requests_store_cursor;
 

@@ -17,6 +17,10 @@ static bool give(struct call *call, struct transaction *transaction)
     if (!program)
         return call_refuse(call, TXNMON_NOT_FOUND, "type %s has no program in the reference data",
                            transaction->type);
+    if (program->kind == PROGRAM_REMOTE)
+        return call_refuse(call, TXNMON_INVALID,
+                           "type %s is for the remote program %s, which has no handler to run here",
+                           transaction->type, program->name);
     transaction->attempts++;
     if (!*transaction->business_date)
         business_days_stamp(call->site->store, 0, transaction);

@@ -103,6 +103,7 @@ bool waiting_for_range(struct call *call)
 static bool is_for_primary_to_run(struct dispatcher *dispatcher, struct entry *entry)
 {
     return entry->place != PLACE_NOT_DUE && !entry->progress &&
+           !wait_reason_is_remote(dispatcher, entry) &&
            !wait_reason_is_blocked(dispatcher, entry) && !wait_reason_is_stalled(entry) &&
            (entry->due || !wait_reason_is_delayed(dispatcher, entry));
 }

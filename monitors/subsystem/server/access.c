@@ -38,6 +38,14 @@ static bool is_member(const struct peer *peer, int64_t group)
     return false;
 }
 
+static bool is_claimant(const struct peer *peer, const struct refdata *refdata)
+{
+    for (guint i = 0; i < refdata->claim_gids->len; i++)
+        if (is_member(peer, g_array_index(refdata->claim_gids, int64_t, i)))
+            return true;
+    return false;
+}
+
 enum role access_role(const struct peer *peer, const struct refdata *refdata)
 {
     if (peer->uid == geteuid() || peer->uid == 0)
@@ -46,12 +54,21 @@ enum role access_role(const struct peer *peer, const struct refdata *refdata)
         return ROLE_OPERATOR;
     if (is_member(peer, refdata->reader_gid))
         return ROLE_READER;
-    return is_member(peer, refdata->submit_gid) ? ROLE_SUBMITTER : ROLE_NONE;
+    return is_member(peer, refdata->submit_gid) || is_claimant(peer, refdata) ? ROLE_SUBMITTER
+                                                                              : ROLE_NONE;
 }
 
 bool access_may_submit(const struct peer *peer, const struct refdata *refdata)
 {
     return is_member(peer, refdata->submit_gid) || access_role(peer, refdata) >= ROLE_OPERATOR;
+}
+
+bool access_may_claim(const struct peer *peer, const struct refdata *refdata, const char *type)
+{
+    if (access_role(peer, refdata) >= ROLE_OPERATOR)
+        return true;
+    const struct program *program = refdata_program_for_type(refdata, type);
+    return program && is_member(peer, program->claim_gid);
 }
 
 static bool prepare_folder(const char *path, mode_t mode, GError **error)
@@ -97,7 +114,8 @@ bool access_prepare_folders(const struct refdata *refdata, GError **error)
     /* Several groups cannot share a file's mode, so it is the subsystem that tells them apart. */
     int64_t operators = refdata->operator_gid;
     int64_t readers = refdata->reader_gid;
-    bool has_groups = refdata->submit_gid >= 0 || operators >= 0 || readers >= 0;
+    bool has_groups =
+        refdata->submit_gid >= 0 || operators >= 0 || readers >= 0 || refdata->claim_gids->len > 0;
     if (!prepare_folder(SITE_RUN, has_groups ? 0711 : 0700, error) ||
         !prepare_folder(SITE_LOGS, 0700, error))
         return false;

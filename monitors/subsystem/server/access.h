@@ -27,6 +27,9 @@ enum role access_role(const struct peer *peer, const struct refdata *refdata);
 /* A reader may only as a member of the submit_group too. */
 bool access_may_submit(const struct peer *peer, const struct refdata *refdata);
 
+/* Operators, and the claim_group of the type's program. That group has at least ROLE_SUBMITTER. */
+bool access_may_claim(const struct peer *peer, const struct refdata *refdata, const char *type);
+
 /* Makes the site's working folders, and opens them to its groups. It is in the site. */
 bool access_prepare_folders(const struct refdata *refdata, GError **error);
 

@@ -180,7 +180,9 @@ void call_reply_numbers(struct call *call, const uint64_t *numbers, size_t count
 bool call_may_see(const struct call *call, const struct transaction *transaction)
 {
     return transaction->uid == call->connection->peer.uid ||
-           connection_role(call->connection) >= ROLE_READER;
+           connection_role(call->connection) >= ROLE_READER ||
+           (transaction->type &&
+            access_may_claim(&call->connection->peer, call->site->refdata, transaction->type));
 }
 
 bool call_has_room(struct call *call, size_t size)

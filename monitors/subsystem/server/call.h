@@ -64,7 +64,7 @@ void call_reply_numbers(struct call *call, const uint64_t *numbers, size_t count
 /* Refuses the call, and returns false, if the disk is too full for `size` more bytes of work. */
 bool call_has_room(struct call *call, size_t size);
 
-/* A submitter sees only their own transactions. */
+/* A submitter sees only their own transactions, and those of types that they may claim. */
 bool call_may_see(const struct call *call, const struct transaction *transaction);
 
 /* Runs every waiting call's step again. */

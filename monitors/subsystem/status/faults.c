@@ -42,6 +42,7 @@ enum fault {
     FAULT_JOB_AHEAD,
     FAULT_LOCK_WAIT,
     FAULT_OVERDUE,
+    FAULT_UNCLAIMED,
     FAULT_PURGE_WAITS,
     FAULT_DISK_LOW,
     FAULT_JOURNAL_FILLING,
@@ -81,6 +82,7 @@ static const struct {
     [FAULT_JOB_AHEAD] = {"job_ahead", "warning", SCOPE_STORE},
     [FAULT_LOCK_WAIT] = {"lock_wait", "warning", SCOPE_STORE},
     [FAULT_OVERDUE] = {"overdue", "warning", SCOPE_STORE},
+    [FAULT_UNCLAIMED] = {"unclaimed", "warning", SCOPE_STORE},
     [FAULT_PURGE_WAITS] = {"purge_waits", "warning", SCOPE_STORE},
     [FAULT_DISK_LOW] = {"disk_low", "warning", SCOPE_MACHINE},
     [FAULT_JOURNAL_FILLING] = {"journal_filling", "warning", SCOPE_MACHINE},
@@ -177,7 +179,7 @@ static void check_monitor(struct found *found, const struct status_sources *sour
                           const struct queue *queue)
 {
     const char *name = queue_source(queue);
-    uint64_t waiting = queue_counts_due(queue);
+    uint64_t waiting = queue_counts_due_here(queue);
     enum status status = queue->monitor.supervision.status;
     check_deaths(found, FAULT_MONITOR_DYING, "monitor", name, &queue->monitor.supervision);
     if (status == STATUS_ERROR)
@@ -252,12 +254,23 @@ static void check_work(struct found *found, const struct queue *queue, int64_t m
         add(found, FAULT_FAILED, name, failed, "%s has %" PRIu64 " failed %s", name, failed,
             noun(failed));
 
-    int64_t oldest = max_wait > 0 ? queue_counts_oldest_waiting_at(queue) : 0;
+    int64_t oldest = max_wait > 0 ? queue_counts_oldest_for(queue, NULL) : 0;
     int64_t age = oldest ? clock_wall() - oldest : 0;
     if (age > max_wait)
-        add(found, FAULT_OVERDUE, name, queue_counts_due(queue),
+        add(found, FAULT_OVERDUE, name, queue_counts_due_here(queue),
             "%s has work that has waited %.1f s, and the limit is %.15g s", name,
             (double)age / SECOND, (double)max_wait / SECOND);
+}
+
+static void check_unclaimed(struct found *found, const struct route *route)
+{
+    const struct program *program = route->program;
+    int64_t oldest = program->max_wait > 0 ? queue_counts_oldest_for(route->queue, route) : 0;
+    int64_t age = oldest ? clock_wall() - oldest : 0;
+    if (age > program->max_wait)
+        add(found, FAULT_UNCLAIMED, program->name, waiting_for(route),
+            "program %s has work that is unclaimed after %.1f s, and its max_wait is %.15g s",
+            program->name, (double)age / SECOND, (double)program->max_wait / SECOND);
 }
 
 static void check_lock_waits(struct found *found, const GArray *waits, const struct queue *queue,
@@ -333,6 +346,8 @@ static void check_store(struct found *found, const struct status_sources *source
         check_monitor(found, sources, queue);
         check_programs(found, queue);
         check_work(found, queue, max_wait);
+        for (guint route = 0; route < queue->routes->len; route++)
+            check_unclaimed(found, queue->routes->pdata[route]);
     }
     for (guint i = 0; i < sources->scheduler->jobs->len; i++)
         check_job(found, sources->scheduler->jobs->pdata[i]);

@@ -90,8 +90,8 @@ static void copy_member(json_object *to, const char *name, json_object *from, co
 /* The new object that --json prints, from the reply of end_of_day_run(). */
 static json_object *new_report(json_object *reply)
 {
-    static const char *const kept[] = {"started_at", "cause", "drain",  "forced",
-                                       "backup",     "run",   "purged", "timed"};
+    static const char *const kept[] = {"started_at", "cause",  "drain", "forced", "backup",
+                                       "run",        "purged", "timed", "remote"};
     json_object *progress = member_object(reply, "progress");
     const char *ending = member_flag(progress, "abandoned") ? "abandoned" : "finished";
     bool is_over = member_flag(reply, "finished");
@@ -159,6 +159,10 @@ static void print_report(json_object *report)
     if (timed > 0)
         output_line("Left      %" PRIu64 " timed transaction%s not yet due", timed,
                     timed == 1 ? " that is" : "s that are");
+    uint64_t remote = member_count(report, "remote");
+    if (remote > 0)
+        output_line("Left      %" PRIu64 " transaction%s for a remote program", remote,
+                    remote == 1 ? " that waits" : "s that wait");
     if (member_text(report, "backup"))
         output_line("Backed up to %s", member_text(report, "backup"));
     FOR_EACH_ITEM (item, member_array(report, "run"))

@@ -23,7 +23,8 @@ enum {
     DETAIL_PLACED = 8,
     DETAIL_KEPT = 16,
     DETAIL_SUSPECT = 32,
-    DETAIL_ALL = 63,
+    DETAIL_LEASE = 64,
+    DETAIL_ALL = 127,
 };
 
 struct ledger {
@@ -74,6 +75,7 @@ static bool read_details(struct bytes details, struct entry *entry)
     entry->message = reader_text(&in);
     entry->place = flags & DETAIL_PLACED ? reader_number(&in) : 0;
     entry->progress = flags & DETAIL_PROGRESS ? reader_text(&in) : NULL;
+    entry->lease = flags & DETAIL_LEASE ? reader_text(&in) : NULL;
     if (entry->edited) {
         entry->transaction.key = reader_text(&in);
         entry->transaction.records = row_read_records(&in);
@@ -97,10 +99,11 @@ static void load_details(struct store *store, struct entry *entry)
 static void save_details(struct store *store, const struct entry *entry)
 {
     struct buffer *out = table_new_value(store);
-    writer_number(
-        out, (entry->edited ? DETAIL_EDITED : 0U) | (entry->doubtful ? DETAIL_DOUBTFUL : 0U) |
-                 (entry->place ? DETAIL_PLACED : 0U) | (entry->progress ? DETAIL_PROGRESS : 0U) |
-                 (entry->kept ? DETAIL_KEPT : 0U) | (entry->suspect ? DETAIL_SUSPECT : 0U));
+    writer_number(out,
+                  (entry->edited ? DETAIL_EDITED : 0U) | (entry->doubtful ? DETAIL_DOUBTFUL : 0U) |
+                      (entry->place ? DETAIL_PLACED : 0U) |
+                      (entry->progress ? DETAIL_PROGRESS : 0U) | (entry->kept ? DETAIL_KEPT : 0U) |
+                      (entry->suspect ? DETAIL_SUSPECT : 0U) | (entry->lease ? DETAIL_LEASE : 0U));
     writer_number(out, entry->transaction.attempts);
     writer_number(out, entry->charged);
     writer_number(out, entry->events);
@@ -111,6 +114,8 @@ static void save_details(struct store *store, const struct entry *entry)
         writer_number(out, entry->place);
     if (entry->progress)
         writer_text(out, entry->progress);
+    if (entry->lease)
+        writer_text(out, entry->lease);
     if (entry->edited) {
         writer_text(out, entry->transaction.key);
         row_write_records(out, &entry->transaction.records);
@@ -128,12 +133,12 @@ static bool is_blocker(const struct entry *entry)
                                                 : !state_is_final(entry->state);
 }
 
-/* Whether its handler may have begun it more than `times` times. */
+/* Whether its handler may have begun it more than `times` times. No crash loses a lease. */
 static bool may_have_begun(const struct store *store, const struct entry *entry, uint32_t times)
 {
     const struct transaction *transaction = &entry->transaction;
     return transaction->attempts > times || entry->suspect ||
-           reruns_cover(store, transaction->id, entry->seq, transaction->due_at);
+           (!entry->lease && reruns_cover(store, transaction->id, entry->seq, transaction->due_at));
 }
 
 static void fill(struct store *store, const struct transaction *row, struct stored_state stored,

@@ -29,6 +29,7 @@ struct entry {
     const char *message;
     struct records outputs;
     const char *progress; /* of a flow that has begun, or NULL: see txnlib/json/flow_progress.h */
+    const char *lease; /* see dispatch/leases.h; "" once that has ended, and NULL if it had none */
 
     bool was_blocker; /* as it is stored */
 };
