@@ -27,6 +27,16 @@ void heap_pop(struct heap *heap)
     heap->items[at] = item;
 }
 
+void heap_remove(struct heap *heap, uint64_t item)
+{
+    uint32_t at = 0;
+    while (heap->items[at] != item)
+        at++;
+    for (; at > 0; at = (at - 1) / 2)
+        heap->items[at] = heap->items[(at - 1) / 2];
+    heap_pop(heap);
+}
+
 void heap_release(struct heap *heap)
 {
     g_free(heap->items);

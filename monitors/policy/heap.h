@@ -11,4 +11,5 @@ struct heap {
 
 void heap_push(struct heap *heap, uint64_t item);
 void heap_pop(struct heap *heap);
+void heap_remove(struct heap *heap, uint64_t item); /* which it has; quick only for the least */
 void heap_release(struct heap *heap);

@@ -4,15 +4,17 @@
 #include <string.h>
 
 #include "monitors/policy/heap.h"
+#include "monitors/policy/key_priority.h"
+#include "monitors/policy/share.h"
+#include "txnlib/model/transaction.h"
 
 /* The `due_at` of placed work that is not timed. It goes behind the timed work of its place. */
 #define UNTIMED INT64_MAX
-#define OWN_KEY_SIZE (2 * sizeof(uint64_t) + 2)
 
-/* The key queues that may run now: those for the workers, or those for one remote program. */
-struct ready {
-    GArray *slots; /* a heap */
-    size_t work;
+enum {
+    /* Bounds the memory that work for a program that will not open can take. */
+    MOST_KEY_QUEUES = 250000,
+    OWN_KEY_SIZE = 2 * sizeof(uint64_t) + 2,
 };
 
 struct key_queue {
@@ -25,10 +27,12 @@ struct key_queue {
     GTree *passing;   /* placed work that only a firm hold stops */
     uint32_t untimed; /* of both */
     uint32_t occupants;
+    struct key_priority priority;
+    uint64_t reach;      /* see schedule_reach_key() */
     struct ready *ready; /* where it is, or NULL */
     uint32_t place;      /* there */
     uint32_t counted;    /* what it adds to the `work` there */
-    bool is_open;        /* it counts in the schedule's `open_key_queues` */
+    uint8_t open_at;     /* the priority in whose `open_key_queues` it counts, or 0 */
     char key[];
 };
 
@@ -36,6 +40,7 @@ struct key_queue {
 struct placed {
     struct placement at;
     bool passes;
+    struct key_queue *key_queue;
 };
 
 struct slot {
@@ -43,14 +48,29 @@ struct slot {
     struct key_queue *key_queue;
 };
 
+/* The key queues of one priority that may run now. */
+struct ready {
+    GArray *slots; /* a heap */
+    size_t work;
+};
+
+/* The workers, or one remote program. */
+struct taker {
+    struct ready ready[PRIORITY_LAST + 1];
+    struct share share;
+};
+
 struct schedule {
     GHashTable *key_queues; /* by key */
-    struct ready ready;
-    GHashTable *placed; /* by id, until its claimed item is released */
-    size_t open_key_queues;
+    GHashTable *placed;     /* by id, until its claimed item is released */
+    GTree *unreached;       /* the timed work among those whose place is not below `reach` */
+    size_t window;
+    uint64_t reach;
+    uint64_t furthest_reach; /* of any key queue */
+    size_t open_key_queues[PRIORITY_LAST + 1];
     bool has_remote;
     bool suspended[SCHEDULE_PROGRAMS];
-    struct ready *remote[SCHEDULE_PROGRAMS]; /* NULL for a program that workers run */
+    struct taker *takers[SCHEDULE_PROGRAMS + 1]; /* as a demand names them; the others are NULL */
 };
 
 static uint64_t item_of(uint64_t id, unsigned program)
@@ -153,11 +173,11 @@ static uint64_t first_id(const struct key_queue *queue, unsigned *program)
 
 static struct ready *ready_for(struct schedule *schedule, const struct key_queue *queue)
 {
-    unsigned program;
-    if (!schedule->has_remote)
-        return &schedule->ready;
-    first_id(queue, &program);
-    return schedule->remote[program] ? schedule->remote[program] : &schedule->ready;
+    unsigned program = TAKER_WORKERS;
+    if (schedule->has_remote)
+        first_id(queue, &program);
+    struct taker *taker = schedule->takers[schedule->takers[program] ? program : TAKER_WORKERS];
+    return &taker->ready[queue->priority.value];
 }
 
 static void set_ready(struct schedule *schedule, struct key_queue *queue, bool is_ready)
@@ -189,11 +209,18 @@ static bool has_turn(struct schedule *schedule, struct key_queue *queue)
         heap_pop(&queue->withdrawn);
         heap_pop(&queue->work);
     }
-    schedule->open_key_queues -= queue->is_open;
-    queue->is_open = queue->work.count > 0 && !queue->barriers && !queue->holds;
-    schedule->open_key_queues += queue->is_open;
+    bool is_open = queue->work.count > 0 && !queue->barriers && !queue->holds;
+    uint8_t open_at = is_open ? queue->priority.value : 0;
+    if (open_at != queue->open_at) {
+        schedule->open_key_queues[queue->open_at] -= queue->open_at != 0;
+        schedule->open_key_queues[open_at] += is_open;
+        queue->open_at = open_at;
+    }
     const struct placed *placed = (const struct placed *)leading_placement(queue);
     if (!placed && queue->work.count == 0)
+        return false;
+    if (placed && placed->at.due_at != UNTIMED &&
+        placed->at.place >= MAX(schedule->reach, queue->reach))
         return false;
     uint64_t item = placed ? item_of(placed->at.place, placed->at.program) : queue->work.items[0];
     uint64_t place = item / SCHEDULE_PROGRAMS;
@@ -206,7 +233,8 @@ static void refresh(struct schedule *schedule, struct key_queue *queue)
 {
     set_ready(schedule, queue, has_turn(schedule, queue) && queue->occupants == 0);
     if (queue->work.count == 0 && !queue->barriers && !queue->holds && !queue->placed &&
-        !queue->passing && queue->occupants == 0)
+        !queue->passing && queue->occupants == 0 && queue->priority.count == 0 &&
+        !queue->priority.others)
         g_hash_table_remove(schedule->key_queues, queue->key);
 }
 
@@ -215,6 +243,7 @@ static void free_key_queue(gpointer data)
     struct key_queue *queue = data;
     heap_release(&queue->work);
     heap_release(&queue->withdrawn);
+    key_priority_release(&queue->priority);
     g_clear_pointer(&queue->barriers, g_tree_unref);
     g_clear_pointer(&queue->holds, g_tree_unref);
     g_clear_pointer(&queue->firm_holds, g_tree_unref);
@@ -223,21 +252,20 @@ static void free_key_queue(gpointer data)
     g_free(queue);
 }
 
-/* For work with no key. No key can start with this byte, which is not UTF-8. */
+/* For work that has none. No key can start with its first byte, which is not UTF-8. */
 static const char *own_key(uint64_t id, char key[OWN_KEY_SIZE])
 {
-    size_t at = 0;
-    for (key[at++] = '\xff'; id > 0; id /= 16)
-        key[at++] = (char)('a' + id % 16);
-    key[at] = '\0';
+    char *end = key;
+    for (*end++ = '\xff'; id > 0; id /= 16)
+        *end++ = (char)('a' + id % 16);
+    *end = '\0';
     return key;
 }
 
 static struct key_queue *key_queue_of(struct schedule *schedule, uint64_t id, const char *key)
 {
     char own[OWN_KEY_SIZE];
-    if (!*key)
-        key = own_key(id, own);
+    key = *key ? key : own_key(id, own);
     struct key_queue *queue = g_hash_table_lookup(schedule->key_queues, key);
     if (!queue) {
         size_t size = strlen(key) + 1;
@@ -249,11 +277,28 @@ static struct key_queue *key_queue_of(struct schedule *schedule, uint64_t id, co
     return queue;
 }
 
-struct schedule *schedule_new(void)
+static struct taker *new_taker(void)
+{
+    struct taker *taker = g_new0(struct taker, 1);
+    for (unsigned priority = PRIORITY_FIRST; priority <= PRIORITY_LAST; priority++)
+        taker->ready[priority].slots = g_array_new(FALSE, FALSE, sizeof(struct slot));
+    return taker;
+}
+
+static void free_taker(struct taker *taker)
+{
+    for (unsigned priority = PRIORITY_FIRST; priority <= PRIORITY_LAST; priority++)
+        g_array_unref(taker->ready[priority].slots);
+    g_free(taker);
+}
+
+struct schedule *schedule_new(size_t window)
 {
     struct schedule *schedule = g_new0(struct schedule, 1);
+    schedule->window = window;
     schedule->key_queues = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_key_queue);
-    schedule->ready.slots = g_array_new(FALSE, FALSE, sizeof(struct slot));
+    schedule->unreached = g_tree_new_with_data(schedule_compare_placements, NULL);
+    schedule->takers[TAKER_WORKERS] = new_taker();
     schedule->placed = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
     return schedule;
 }
@@ -264,20 +309,63 @@ void schedule_free(struct schedule *schedule)
         return;
     g_hash_table_unref(schedule->key_queues);
     g_hash_table_unref(schedule->placed);
-    g_array_unref(schedule->ready.slots);
-    for (unsigned i = 0; i < SCHEDULE_PROGRAMS; i++) {
-        if (schedule->remote[i])
-            g_array_unref(schedule->remote[i]->slots);
-        g_free(schedule->remote[i]);
-    }
+    g_tree_unref(schedule->unreached);
+    for (unsigned i = 0; i < SCHEDULE_PROGRAMS; i++)
+        g_clear_pointer(&schedule->takers[i], free_taker);
     g_free(schedule);
 }
 
-void schedule_add(struct schedule *schedule, uint64_t id, const char *key, unsigned program)
+void schedule_reach(struct schedule *schedule, uint64_t end)
+{
+    schedule->reach = end;
+    for (GTreeNode *first; (first = g_tree_node_first(schedule->unreached));) {
+        const struct placed *placed = g_tree_node_key(first);
+        if (placed->at.place >= end)
+            break;
+        g_tree_remove(schedule->unreached, placed);
+        refresh(schedule, placed->key_queue);
+    }
+}
+
+void schedule_reach_key(struct schedule *schedule, uint64_t id, const char *key, uint64_t end)
 {
     struct key_queue *queue = key_queue_of(schedule, id, key);
-    heap_push(&queue->work, item_of(id, program));
+    queue->reach = MAX(queue->reach, end);
+    schedule->furthest_reach = MAX(schedule->furthest_reach, end);
     refresh(schedule, queue);
+}
+
+bool schedule_has_reached(const struct schedule *schedule, uint64_t id, const char *key)
+{
+    if (id < schedule->reach || id >= schedule->furthest_reach)
+        return id < schedule->reach;
+    char own[OWN_KEY_SIZE];
+    const struct key_queue *queue =
+        g_hash_table_lookup(schedule->key_queues, *key ? key : own_key(id, own));
+    return queue && id < queue->reach;
+}
+
+void schedule_raise(struct schedule *schedule, const char *key, unsigned priority, bool raised)
+{
+    struct key_queue *queue = key_queue_of(schedule, 0, key);
+    (raised ? key_priority_add : key_priority_remove)(&queue->priority, priority, 0);
+    refresh(schedule, queue);
+}
+
+static void insert_work(struct key_queue *queue, uint64_t id, unsigned program, unsigned priority)
+{
+    heap_push(&queue->work, item_of(id, program));
+    key_priority_add(&queue->priority, priority, id);
+}
+
+unsigned schedule_add(struct schedule *schedule, uint64_t id, const char *key, unsigned program,
+                      unsigned priority)
+{
+    struct key_queue *queue = key_queue_of(schedule, id, key);
+    insert_work(queue, id, program, priority);
+    priority = queue->priority.value;
+    refresh(schedule, queue);
+    return priority;
 }
 
 static struct placed *find_placed(const struct schedule *schedule, uint64_t id)
@@ -293,46 +381,60 @@ static void insert_placed(struct key_queue *queue, struct placed *placed)
         *tree = g_tree_new_with_data(schedule_compare_placements, NULL);
     g_tree_insert(*tree, placed, NULL);
     queue->untimed += placed->at.due_at == UNTIMED;
+    key_priority_add(&queue->priority, placed->at.priority, 0);
 }
 
 static void remove_placed(struct key_queue *queue, const struct placement *at)
 {
     queue->untimed -= at->due_at == UNTIMED;
+    key_priority_remove(&queue->priority, at->priority, 0);
     remove_from(((const struct placed *)at)->passes ? &queue->passing : &queue->placed, at);
 }
 
-static void add_placed(struct schedule *schedule, struct key_queue *queue, struct placed given)
+static unsigned add_placed(struct schedule *schedule, const char *key, struct placed given)
 {
     struct placed *placed = g_memdup2(&given, sizeof given);
+    struct key_queue *queue = placed->key_queue = key_queue_of(schedule, given.at.id, key);
     g_hash_table_insert(schedule->placed, &placed->at.id, placed);
+    if (given.at.due_at != UNTIMED && given.at.place >= schedule->reach)
+        g_tree_insert(schedule->unreached, placed, NULL);
     insert_placed(queue, placed);
+    unsigned priority = queue->priority.value;
     refresh(schedule, queue);
+    return priority;
+}
+
+static void forget_placed(struct schedule *schedule, const struct placed *placed)
+{
+    g_tree_remove(schedule->unreached, placed);
+    g_hash_table_remove(schedule->placed, &placed->at.id);
 }
 
 void schedule_add_placement(struct schedule *schedule, const struct placement *placement,
                             const char *key)
 {
-    add_placed(schedule, key_queue_of(schedule, placement->id, key),
-               (struct placed){*placement, false});
+    add_placed(schedule, key, (struct placed){.at = *placement});
 }
 
-void schedule_add_behind(struct schedule *schedule, uint64_t id, const char *key, unsigned program,
-                         uint64_t place, bool passes)
+unsigned schedule_add_behind(struct schedule *schedule, uint64_t id, const char *key,
+                             unsigned program, unsigned priority, uint64_t place, bool passes)
 {
-    add_placed(schedule, key_queue_of(schedule, id, key),
-               (struct placed){{place, UNTIMED, id, program}, passes});
+    return add_placed(schedule, key,
+                      (struct placed){{place, UNTIMED, id, program, priority}, .passes = passes});
 }
 
-void schedule_withdraw(struct schedule *schedule, uint64_t id, const char *key, unsigned program)
+void schedule_withdraw(struct schedule *schedule, uint64_t id, const char *key, unsigned program,
+                       unsigned priority)
 {
     struct key_queue *queue = key_queue_of(schedule, id, key);
     const struct placed *placed = find_placed(schedule, id);
     if (placed) {
         remove_placed(queue, &placed->at);
-        g_hash_table_remove(schedule->placed, &id);
+        forget_placed(schedule, placed);
     } else {
         g_assert(queue->work.count > queue->withdrawn.count);
         heap_push(&queue->withdrawn, item_of(id, program));
+        key_priority_remove(&queue->priority, priority, id);
     }
     refresh(schedule, queue);
 }
@@ -449,22 +551,46 @@ void schedule_suspend(struct schedule *schedule, unsigned program, bool suspende
     }
 }
 
-uint64_t schedule_peek(const struct schedule *schedule, unsigned *program)
+static bool has_work(const struct ready *ready, uint64_t last_id)
 {
-    return schedule->ready.slots->len > 0 ? first_id(slots(&schedule->ready)->key_queue, program)
-                                          : 0;
+    return ready->slots->len > 0 && slots(ready)->item / SCHEDULE_PROGRAMS <= last_id;
 }
 
-uint64_t schedule_peek_place(const struct schedule *schedule)
+unsigned schedule_priorities(const struct schedule *schedule, struct demand demand)
 {
-    return schedule->ready.slots->len > 0 ? slots(&schedule->ready)->item / SCHEDULE_PROGRAMS : 0;
+    const struct taker *taker = schedule->takers[demand.taker];
+    unsigned priorities = 0;
+    for (unsigned priority = PRIORITY_FIRST; taker && priority <= PRIORITY_LAST; priority++)
+        priorities |= has_work(&taker->ready[priority], demand.last_id) ? 1U << priority : 0;
+    return priorities;
+}
+
+uint64_t schedule_peek(const struct schedule *schedule, uint64_t last_id, unsigned *program)
+{
+    const struct taker *workers = schedule->takers[TAKER_WORKERS];
+    unsigned priorities = schedule_priorities(schedule, (struct demand){TAKER_WORKERS, last_id});
+    if (!priorities)
+        return 0;
+    const struct ready *ready = &workers->ready[share_choose(&workers->share, priorities)];
+    return first_id(slots(ready)->key_queue, program);
+}
+
+/* Where the next claim comes from, or NULL. */
+static const struct ready *begin_claim(struct schedule *schedule, struct demand demand)
+{
+    struct taker *taker = schedule->takers[demand.taker];
+    unsigned priorities = schedule_priorities(schedule, demand);
+    if (!priorities)
+        return NULL;
+    const struct ready *ready = &taker->ready[share_choose(&taker->share, priorities)];
+    share_count(&taker->share, priorities);
+    return ready;
 }
 
 void schedule_set_remote(struct schedule *schedule, unsigned program)
 {
     schedule->has_remote = true;
-    schedule->remote[program] = g_new0(struct ready, 1);
-    schedule->remote[program]->slots = g_array_new(FALSE, FALSE, sizeof(struct slot));
+    schedule->takers[program] = new_taker();
 }
 
 static struct front front_of(const struct key_queue *queue)
@@ -478,10 +604,10 @@ static struct front front_of(const struct key_queue *queue)
     return front;
 }
 
-struct front schedule_front_of_remote(const struct schedule *schedule, unsigned program)
+struct front schedule_offer(struct schedule *schedule, struct demand demand)
 {
-    const struct ready *ready = schedule->remote[program];
-    return front_of(ready->slots->len > 0 ? slots(ready)->key_queue : NULL);
+    const struct ready *ready = begin_claim(schedule, demand);
+    return front_of(ready ? slots(ready)->key_queue : NULL);
 }
 
 struct front schedule_front_of_key(const struct schedule *schedule, uint64_t id, const char *key)
@@ -490,24 +616,34 @@ struct front schedule_front_of_key(const struct schedule *schedule, uint64_t id,
     return front_of(g_hash_table_lookup(schedule->key_queues, *key ? key : own_key(id, own)));
 }
 
+/* Returns the priority of its own that the work `id` has. */
+static unsigned take_first(struct key_queue *queue, uint64_t id)
+{
+    const struct placement *placement = leading_placement(queue);
+    if (placement) {
+        remove_placed(queue, placement);
+        return placement->priority;
+    }
+    heap_pop(&queue->work);
+    return key_priority_take(&queue->priority, id);
+}
+
 size_t schedule_claim(struct schedule *schedule, uint64_t last_id, size_t most,
                       struct claimed_item *items)
 {
+    const struct ready *ready = begin_claim(schedule, (struct demand){TAKER_WORKERS, last_id});
+    if (!ready)
+        return 0;
     size_t count = 0;
-    unsigned first_program = 0;
-    schedule_peek(schedule, &first_program);
-    for (; count < most; count++) {
+    unsigned first_program;
+    first_id(slots(ready)->key_queue, &first_program);
+    for (; count < most && has_work(ready, last_id); count++) {
         unsigned program;
-        uint64_t id = schedule_peek(schedule, &program);
-        if (id == 0 || schedule_peek_place(schedule) > last_id || program != first_program)
+        struct key_queue *queue = slots(ready)->key_queue;
+        uint64_t id = first_id(queue, &program);
+        if (program != first_program)
             break;
-        struct key_queue *queue = slots(&schedule->ready)->key_queue;
-        items[count] = (struct claimed_item){id, queue};
-        const struct placement *placement = leading_placement(queue);
-        if (placement)
-            remove_placed(queue, placement);
-        else
-            heap_pop(&queue->work);
+        items[count] = (struct claimed_item){id, queue, take_first(queue, id)};
         queue->occupants++;
         /* One worker runs a claim in order, so the key queue stays open to this claim alone. */
         set_ready(schedule, queue, has_turn(schedule, queue));
@@ -526,8 +662,9 @@ static void leave_key_queue(struct schedule *schedule, struct key_queue *queue)
 
 void schedule_release(struct schedule *schedule, struct claimed_item claimed)
 {
-    if (find_placed(schedule, claimed.id))
-        g_hash_table_remove(schedule->placed, &claimed.id);
+    const struct placed *placed = find_placed(schedule, claimed.id);
+    if (placed)
+        forget_placed(schedule, placed);
     leave_key_queue(schedule, claimed.key_queue);
 }
 
@@ -537,16 +674,27 @@ void schedule_give_back(struct schedule *schedule, struct claimed_item claimed, 
     if (placed)
         insert_placed(claimed.key_queue, placed);
     else
-        heap_push(&claimed.key_queue->work, item_of(claimed.id, program));
+        insert_work(claimed.key_queue, claimed.id, program, claimed.priority);
     leave_key_queue(schedule, claimed.key_queue);
 }
 
-size_t schedule_key_queues(const struct schedule *schedule)
+size_t schedule_key_queues(const struct schedule *schedule, unsigned priority)
 {
-    return schedule->open_key_queues;
+    return schedule->open_key_queues[priority];
+}
+
+bool schedule_is_full(const struct schedule *schedule, unsigned priority, struct demand demand)
+{
+    const struct taker *taker = schedule->takers[demand.taker];
+    return (taker && taker->ready[priority].work >= schedule->window &&
+            has_work(&taker->ready[priority], demand.last_id)) ||
+           schedule->open_key_queues[priority] >= MOST_KEY_QUEUES;
 }
 
 size_t schedule_ready(const struct schedule *schedule)
 {
-    return schedule->ready.work;
+    size_t work = 0;
+    for (unsigned priority = PRIORITY_FIRST; priority <= PRIORITY_LAST; priority++)
+        work += schedule->takers[TAKER_WORKERS]->ready[priority].work;
+    return work;
 }

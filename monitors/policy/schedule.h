@@ -7,7 +7,11 @@
  * an empty key is a key queue by itself. Timed work and the steps of flows do not stand at their
  * ids, but are given a place.
  *
- * A schedule is a window on the queue: it is given work only as workers need it.
+ * That holds within each priority, and share.h chooses among the priorities. A key queue has the
+ * priority of its most urgent work, so the earlier work of an urgent key goes first with it.
+ *
+ * A schedule is a window on the queue: it is given work only as workers need it. The window has all
+ * waiting work below one id, and for some keys it reaches further.
  */
 #pragma once
 
@@ -27,6 +31,7 @@ struct key_queue;
 struct claimed_item {
     uint64_t id;
     struct key_queue *key_queue;
+    unsigned priority;
 };
 
 /* Timed work. It goes behind the id `place`, which is not below its own, and before the next. */
@@ -35,6 +40,7 @@ struct placement {
     int64_t due_at;
     uint64_t id;
     unsigned program;
+    unsigned priority;
 };
 
 /* Their order, as a GCompareDataFunc. */
@@ -47,13 +53,27 @@ struct hold {
     bool yields; /* to work that passes */
 };
 
-struct schedule *schedule_new(void);
+/* It is full when `window` transactions of one priority are ready. */
+struct schedule *schedule_new(size_t window);
 
 /* Every claimed item must have been released. */
 void schedule_free(struct schedule *schedule);
 
-/* Work that may run when its turn comes. */
-void schedule_add(struct schedule *schedule, uint64_t id, const char *key, unsigned program);
+/* Says that it has been given all waiting work below the id `end`. Timed work waits for that. */
+void schedule_reach(struct schedule *schedule, uint64_t end);
+
+/* The same for the key queue of the work `id`, which forgets it as soon as it has nothing. */
+void schedule_reach_key(struct schedule *schedule, uint64_t id, const char *key, uint64_t end);
+
+/* Whether either has passed the work `id`. */
+bool schedule_has_reached(const struct schedule *schedule, uint64_t id, const char *key);
+
+/* Has a key count as urgent, or no longer, for work that the window has yet to reach. */
+void schedule_raise(struct schedule *schedule, const char *key, unsigned priority, bool raised);
+
+/* Work that may run when its turn comes. Returns the priority of its key queue. */
+unsigned schedule_add(struct schedule *schedule, uint64_t id, const char *key, unsigned program,
+                      unsigned priority);
 void schedule_add_placement(struct schedule *schedule, const struct placement *placement,
                             const char *key);
 
@@ -61,11 +81,12 @@ void schedule_add_placement(struct schedule *schedule, const struct placement *p
  * The same for work that stands behind the id `place`, which is below its own. If it `passes`, it
  * goes before the holds that yield, and the other work that waits for those.
  */
-void schedule_add_behind(struct schedule *schedule, uint64_t id, const char *key, unsigned program,
-                         uint64_t place, bool passes);
+unsigned schedule_add_behind(struct schedule *schedule, uint64_t id, const char *key,
+                             unsigned program, unsigned priority, uint64_t place, bool passes);
 
 /* Takes any of those out again before it is claimed. */
-void schedule_withdraw(struct schedule *schedule, uint64_t id, const char *key, unsigned program);
+void schedule_withdraw(struct schedule *schedule, uint64_t id, const char *key, unsigned program,
+                       unsigned priority);
 
 /* Work that cannot run now, and holds back the later work of its key. */
 void schedule_bar(struct schedule *schedule, uint64_t id, const char *key);
@@ -91,14 +112,25 @@ void schedule_vacate(struct schedule *schedule, const char *key);
 void schedule_suspend(struct schedule *schedule, unsigned program, bool suspended);
 
 /* The id that would be claimed next, with its program; or 0. */
-uint64_t schedule_peek(const struct schedule *schedule, unsigned *program);
+uint64_t schedule_peek(const struct schedule *schedule, uint64_t last_id, unsigned *program);
 
-/* Where that one stands: its id, or a placed item's place; or 0. */
-uint64_t schedule_peek_place(const struct schedule *schedule);
+/* Whom work is wanted for, and the last place that they may take. */
+struct demand {
+    unsigned taker; /* a remote program, or one of those below */
+    uint64_t last_id;
+};
+
+enum {
+    TAKER_WORKERS = 0,
+    TAKER_OF_ONE_KEY = SCHEDULE_PROGRAMS, /* no other work satisfies it */
+};
+
+/* A bit for each priority of which there is work to take. */
+unsigned schedule_priorities(const struct schedule *schedule, struct demand demand);
 
 /*
- * Claims up to `most` in order, as long as they are for the same program and their places are at
- * most `last_id`. Returns how many items it filled.
+ * Claims up to `most` in order, as long as they have the same program and priority and their
+ * places are at most `last_id`. Returns how many items it filled.
  */
 size_t schedule_claim(struct schedule *schedule, uint64_t last_id, size_t most,
                       struct claimed_item *items);
@@ -121,14 +153,17 @@ struct front {
     bool is_ready;
 };
 
-/* What a remote program is to get next. */
-struct front schedule_front_of_remote(const struct schedule *schedule, unsigned program);
+/* What a remote program gets next. It counts as a claim in the sharing among priorities. */
+struct front schedule_offer(struct schedule *schedule, struct demand demand);
 
 /* `id` matters only for an empty key. */
 struct front schedule_front_of_key(const struct schedule *schedule, uint64_t id, const char *key);
 
-/* How many keys have work in the window, and neither a barrier nor a hold. */
-size_t schedule_key_queues(const struct schedule *schedule);
+/* How many keys of a priority have work in the window, and neither a barrier nor a hold. */
+size_t schedule_key_queues(const struct schedule *schedule, unsigned priority);
+
+/* Whether it needs no more work of a priority. */
+bool schedule_is_full(const struct schedule *schedule, unsigned priority, struct demand demand);
 
 /* Roughly how much could be claimed at once: the work in the key queues that are free. */
 size_t schedule_ready(const struct schedule *schedule);

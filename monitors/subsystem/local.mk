@@ -31,6 +31,7 @@ libdispatch_a_SOURCES = \
 	monitors/subsystem/dispatch/lock_requests.c monitors/subsystem/dispatch/lock_requests.h \
 	monitors/subsystem/dispatch/lock_waits.c monitors/subsystem/dispatch/lock_waits.h \
 	monitors/subsystem/dispatch/locks.c monitors/subsystem/dispatch/locks.h \
+	monitors/subsystem/dispatch/lookahead.c monitors/subsystem/dispatch/lookahead.h \
 	monitors/subsystem/dispatch/message_queue.c monitors/subsystem/dispatch/message_queue.h \
 	monitors/subsystem/dispatch/monitor.c monitors/subsystem/dispatch/monitor.h \
 	monitors/subsystem/dispatch/places.c monitors/subsystem/dispatch/places.h \

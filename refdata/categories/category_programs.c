@@ -6,6 +6,7 @@
 #include "refdata/syntax/limits.h"
 #include "refdata/syntax/suggest.h"
 #include "txnlib/model/text.h"
+#include "txnlib/model/transaction.h"
 
 #define PROGRAM(member) offsetof(struct program, member)
 
@@ -120,6 +121,8 @@ const struct setting category_programs_settings[] = {
     {"writes", read_master_files, .offset = PROGRAM(writes)},
     {"lock_wait", setting_seconds, PROGRAM(lock_wait), .initial = 3600, .least = 0.001,
      .most = LIMIT_SECONDS},
+    {"priority", setting_count, PROGRAM(priority), .initial = PRIORITY_DEFAULT,
+     .least = PRIORITY_FIRST, .most = PRIORITY_LAST},
     {"retries", setting_count, PROGRAM(retries), .initial = 10, .most = LIMIT_RETRIES},
     {"retry_delay", setting_seconds, PROGRAM(retry_delay), .initial = 1, .most = LIMIT_SECONDS},
     {"retry_max_delay", setting_seconds, PROGRAM(retry_max_delay), .initial = 300,

@@ -68,6 +68,7 @@ json_object *program_to_json(const struct program *program)
     member_add_text(object, "after_crash", program->hold_after_crash ? "hold" : "retry");
     member_add_flag(object, "hold_after_effect", program->hold_after_effect);
     member_add_text(object, "on_failure", program->continue_on_failure ? "continue" : "block");
+    member_add_count(object, "priority", program->priority);
     member_add_count(object, "retries", program->retries);
     member_add_seconds(object, "timeout", program->timeout);
     member_add_seconds(object, "lock_wait", program->lock_wait);
@@ -110,6 +111,7 @@ struct program *program_from_json(json_object *object)
         .max_return_code =
             (unsigned)MIN(member_count(object, "max_return_code"), LIMIT_RETURN_CODE),
         .continue_on_failure = g_strcmp0(member_text(object, "on_failure"), "continue") == 0,
+        .priority = (unsigned)member_count(object, "priority"),
         .retries = (unsigned)MIN(member_count(object, "retries"), LIMIT_RETRIES),
         .timeout = member_seconds(object, "timeout"),
         .max_wait = member_seconds(object, "max_wait"),

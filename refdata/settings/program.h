@@ -49,7 +49,8 @@ struct program {
     bool hold_after_effect; /* the same, once it has announced an effect outside the store */
     bool writes_outside;    /* no setting, nor for a worker: its module writes an unassigned file */
     bool continue_on_failure;
-    bool in_place; /* no setting: `try` has a module loaded from its own file, for a tool */
+    bool in_place;     /* no setting: `try` has a module loaded from its own file, for a tool */
+    unsigned priority; /* of work that is given none */
     unsigned retries;
     int64_t timeout; /* microseconds, as are the wait and the delays; 0 for none */
     int64_t lock_wait;

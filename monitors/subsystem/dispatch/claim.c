@@ -106,7 +106,8 @@ void claim_send(struct worker *worker, uint64_t last_id)
     struct claim *claim = &worker->claim;
     const struct program *program = worker->route->program;
     unsigned number;
-    uint64_t first = schedule_peek(queue->schedule, &number);
+    last_id = MIN(last_id, queue->dispatcher->placed - 1);
+    uint64_t first = schedule_peek(queue->schedule, last_id, &number);
 
     /* After an attempt with an effect outside, the next is likely to have one too. */
     bool runs_in_turn =
@@ -114,8 +115,6 @@ void claim_send(struct worker *worker, uint64_t last_id)
     /* A program that is opened for each transaction gains nothing by more than one. */
     bool takes_many = worker->route->dedicated && program->kind != PROGRAM_COMMAND;
     uint32_t most = takes_many && !runs_in_turn ? claim_size_next(&claim->last_claim) : 1;
-    /* Timed work waits until all that goes before it is in the window. */
-    last_id = MIN(last_id, queue->cursor - 1);
     claim->count = (uint32_t)schedule_claim(queue->schedule, last_id, most, claim->items);
     for (uint32_t i = 1; i < claim->count && g_hash_table_size(queue->dispatcher->victims) > 0; i++)
         if (locks_victim_runs_in_turn(queue->dispatcher, claim->items[i].id))

@@ -133,16 +133,17 @@ uint64_t places_behind(const struct entry *entry)
     return (moved ? moved->position : flow) - 1;
 }
 
-void places_add_waiting(const struct entry *entry)
+unsigned places_add_waiting(const struct entry *entry)
 {
     const struct transaction *work = &entry->transaction;
     const struct type *type = queue_type_of(entry);
     bool passes = is_night_work(entry);
     if (*work->key && (passes || transaction_flow(work)))
-        schedule_add_behind(type->queue->schedule, work->id, work->key, queue_route_number(type),
-                            places_behind(entry), passes);
-    else
-        schedule_add(type->queue->schedule, work->id, work->key, queue_route_number(type));
+        return schedule_add_behind(type->queue->schedule, work->id, work->key,
+                                   queue_route_number(type), ledger_priority(entry),
+                                   places_behind(entry), passes);
+    return schedule_add(type->queue->schedule, work->id, work->key, queue_route_number(type),
+                        ledger_priority(entry));
 }
 
 uint64_t places_holder(const struct entry *entry)

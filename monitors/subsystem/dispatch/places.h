@@ -19,8 +19,8 @@ void places_step(struct dispatcher *dispatcher);
  */
 void places_follow(struct dispatcher *dispatcher);
 
-/* Puts waiting work in its queue's schedule. */
-void places_add_waiting(const struct entry *entry);
+/* Puts waiting work in its queue's schedule, and returns the priority that its key has there. */
+unsigned places_add_waiting(const struct entry *entry);
 
 /* The id that this work stands behind. */
 uint64_t places_behind(const struct entry *entry);

@@ -91,6 +91,7 @@ struct dispatcher {
     int64_t paused_until; /* no claim is sent before then */
 
     /* See window.h. */
+    size_t window;  /* how much ready work of each priority it takes */
     GTree *delays;  /* of struct delay */
     GTree *not_due; /* of struct placement */
 
@@ -132,9 +133,12 @@ struct queue {
 
     /* See window.h. */
     struct schedule *schedule;
-    uint64_t cursor;  /* waiting work below this id is in the schedule or in a claim */
-    bool searching;   /* the last look for work ran out of its share of the turn */
-    uint64_t delayed; /* how many wait for a retry */
+    uint64_t cursor;          /* waiting work below this id is in the schedule or in a claim */
+    unsigned cursor_priority; /* of the key queue that was last given work from there */
+    struct lookahead *lookaheads[PRIORITY_LAST + 1]; /* see lookahead.h */
+    int64_t urgent_since; /* when the search began for more urgent work than is ready, or 0 */
+    bool searching;       /* the last look for work ran out of its share of the turn */
+    uint64_t delayed;     /* how many wait for a retry */
     int64_t claimed_at;
 
     struct counters counters;
@@ -168,6 +172,14 @@ static inline bool queue_is_flow(const struct entry *entry)
 static inline bool queue_takes(const struct queue *queue, const struct transaction *transaction)
 {
     return !queue->reservation || reservation_covers(queue->reservation, transaction);
+}
+
+/* For waiting work that a search has found: whether it is the window's to take, and not in it. */
+static inline bool queue_has_yet_to_read(const struct queue *queue, const struct entry *entry)
+{
+    const struct transaction *work = &entry->transaction;
+    return entry->due == 0 && !entry->place && !entry->progress && queue_takes(queue, work) &&
+           !schedule_has_reached(queue->schedule, work->id, work->key);
 }
 
 static inline unsigned queue_route_number(const struct type *type)

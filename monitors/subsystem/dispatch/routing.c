@@ -3,6 +3,7 @@
 #include "monitors/common/variables.h"
 #include "monitors/subsystem/dispatch/claim.h"
 #include "monitors/subsystem/dispatch/leases.h"
+#include "monitors/subsystem/dispatch/lookahead.h"
 #include "monitors/subsystem/dispatch/monitor.h"
 #include "monitors/subsystem/dispatch/results.h"
 #include "monitors/subsystem/dispatch/window.h"
@@ -82,14 +83,16 @@ static void place_type(struct backlog *backlog, const char *name, struct route *
     bool is_known = route && masterfiles_knows_type(queue->site->store, route->program, spelled);
     *type = (struct type){spelled, route, queue, type->not_due, is_known};
     backlog->owner = type;
+    backlog->priority = route ? route->program->priority : PRIORITY_DEFAULT;
     g_ptr_array_add(queue->backlogs, backlog);
 }
 
-/* All that a worker is opened with. A changed `dedicated` flag alone closes nothing. */
+/* All that a worker is opened with. A changed `dedicated` flag or priority closes nothing. */
 static char *signature_of(const struct program *program)
 {
     struct program plain = *program;
     plain.dedicated = false;
+    plain.priority = PRIORITY_DEFAULT;
     g_autoptr(json_object) settings = program_to_json(&plain);
     return g_strdup(member_line(settings));
 }
@@ -155,6 +158,7 @@ static void drop_queues(GPtrArray *queues)
     for (guint i = 0; i < queues->len; i++) {
         queue_save_counters(queues->pdata[i]);
         monitor_release(queues->pdata[i]);
+        lookahead_clear(queues->pdata[i]);
         queue_free(queues->pdata[i]);
     }
     g_ptr_array_unref(queues);
@@ -211,6 +215,7 @@ struct dispatcher *routing_open(struct work *work, struct flows *flows)
         .site = work->site,
         .work = work,
         .flows = flows,
+        .window = LIMIT_CLAIM,
         .queues = g_ptr_array_new(),
         .routes = g_ptr_array_new_with_free_func(free_route),
         .moved = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
@@ -235,6 +240,7 @@ void routing_close(struct dispatcher *dispatcher)
         g_free(type);
     }
     drop_queues(dispatcher->queues);
+    lookahead_clear(dispatcher->flow_queue);
     queue_free(dispatcher->flow_queue);
     g_ptr_array_unref(dispatcher->routes);
     g_tree_unref(dispatcher->delays);

@@ -1,14 +1,15 @@
 #include "monitors/subsystem/dispatch/window.h"
 
 #include "monitors/policy/retry.h"
+#include "monitors/subsystem/dispatch/lookahead.h"
 #include "monitors/subsystem/dispatch/places.h"
-#include "txnlib/model/limits.h"
+
+/* For this long, work that is ready waits while more urgent work is being searched for. */
+#define URGENT_SEARCH (50 * MILLISECOND)
 
 enum {
     /* About two thousand rows, so that looking past blocked work keeps no client waiting. */
     SEARCH_BUDGET = 20000,
-    /* Bounds the memory that work for a program that will not open can take. */
-    MOST_KEY_QUEUES = 250000,
 };
 
 static int compare_delays(gconstpointer a, gconstpointer b, gpointer unused)
@@ -34,7 +35,8 @@ static void add_delay(const struct type *type, uint64_t id, int64_t due)
 static struct placement placement_of(const struct blocker *work)
 {
     return (struct placement){work->place, work->due_at, work->id,
-                              queue_route_number(work->backlog->owner)};
+                              queue_route_number(work->backlog->owner),
+                              backlog_priority(work->backlog, work->priority)};
 }
 
 static void enter_timed(const struct blocker *work)
@@ -49,6 +51,8 @@ static void enter_timed(const struct blocker *work)
         schedule_bar(queue->schedule, work->id, work->key);
     } else if (!queue->reservation) {
         schedule_add_placement(queue->schedule, &placement, work->key);
+        if (work->place >= queue->cursor && !store_is_following(queue->site->store))
+            lookahead_note_placed(queue, work->id, placement.priority);
     }
 }
 
@@ -63,7 +67,8 @@ static void leave_timed(const struct blocker *work)
     } else if (state_needs_operator(work->state)) {
         schedule_unbar(queue->schedule, work->id, work->key);
     } else if (!queue->reservation) {
-        schedule_withdraw(queue->schedule, work->id, work->key, placement.program);
+        schedule_withdraw(queue->schedule, work->id, work->key, placement.program,
+                          placement.priority);
     }
 }
 
@@ -80,7 +85,8 @@ static bool is_barrier(const struct type *type, enum txnmon_state state, int64_t
 static bool is_in_window(const struct entry *entry)
 {
     const struct queue *queue = queue_type_of(entry)->queue;
-    return entry->transaction.id < queue->cursor && queue_takes(queue, &entry->transaction);
+    const struct transaction *work = &entry->transaction;
+    return schedule_has_reached(queue->schedule, work->id, work->key) && queue_takes(queue, work);
 }
 
 static void enter_blocker(const struct blocker *work)
@@ -121,8 +127,8 @@ static bool is_unscheduled_flow(const struct entry *entry)
 static struct blocker blocker_of(const struct entry *entry)
 {
     const struct transaction *work = &entry->transaction;
-    return (struct blocker){work->id,  entry->state, entry->due,  entry->backlog,
-                            work->key, entry->place, work->due_at};
+    return (struct blocker){work->id,  entry->state, entry->due,   entry->backlog,
+                            work->key, entry->place, work->due_at, work->priority};
 }
 
 void window_enter(const struct entry *entry)
@@ -134,6 +140,8 @@ void window_enter(const struct entry *entry)
         enter_blocker(&work);
     else if (is_in_window(entry))
         places_add_waiting(entry);
+    else
+        lookahead_note_waiting(entry);
 }
 
 void window_leave(const struct entry *entry)
@@ -145,18 +153,21 @@ void window_leave(const struct entry *entry)
     if (entry->state != TXNMON_STATE_WAITING || entry->due || entry->place)
         leave_blocker(&work);
     else if (is_in_window(entry))
-        schedule_withdraw(type->queue->schedule, work.id, work.key, queue_route_number(type));
+        schedule_withdraw(type->queue->schedule, work.id, work.key, queue_route_number(type),
+                          ledger_priority(entry));
 }
 
 static void empty(struct queue *queue)
 {
+    lookahead_clear(queue);
     schedule_free(queue->schedule);
-    queue->schedule = schedule_new();
+    queue->schedule = schedule_new(queue->dispatcher->window);
     schedule_suspend(queue->schedule, ROUTE_NONE, true);
     for (guint i = 0; i < queue->routes->len; i++)
         if (route_is_remote(queue->routes->pdata[i]))
             schedule_set_remote(queue->schedule, ((struct route *)queue->routes->pdata[i])->number);
     queue->cursor = 1;
+    queue->cursor_priority = PRIORITY_DEFAULT;
     queue->delayed = 0;
     for (guint i = 0; i < queue->backlogs->len; i++)
         ((struct type *)((struct backlog *)queue->backlogs->pdata[i])->owner)->not_due = 0;
@@ -195,25 +206,44 @@ static bool has_program_to_run(const struct queue *queue)
     return false;
 }
 
-static void fill_window(struct queue *queue, uint64_t last_id)
+/* Returns whether it ran out of its budget. */
+static bool read_in_order(struct queue *queue, struct demand demand)
 {
     struct search search = {
         .from = queue->cursor,
-        .last = last_id,
+        .last = demand.last_id,
         .states = BACKLOG_STATE(TXNMON_STATE_WAITING),
         .backlogs = queue->backlogs,
         .budget = SEARCH_BUDGET,
     };
     struct entry entry;
-    while (schedule_ready(queue->schedule) < LIMIT_CLAIM &&
-           schedule_key_queues(queue->schedule) < MOST_KEY_QUEUES &&
+    while (!schedule_is_full(queue->schedule, queue->cursor_priority, demand) &&
            ledger_search(queue->site->store, &search, &entry)) {
-        if (entry.due == 0 && !entry.place && !entry.progress &&
-            queue_takes(queue, &entry.transaction))
-            places_add_waiting(&entry);
+        if (queue_has_yet_to_read(queue, &entry))
+            queue->cursor_priority = places_add_waiting(&entry);
     }
     queue->cursor = search.from;
-    queue->searching = search.budget <= 0 && search.from <= last_id;
+    schedule_reach(queue->schedule, queue->cursor);
+    return search.budget <= 0 && search.from <= demand.last_id;
+}
+
+/*
+ * Takes a step, and lowers the demand to the work that no unplaced flow goes before. False if
+ * nothing is to be taken yet, because more urgent work than is ready is about to be found.
+ */
+static bool fill_window(struct queue *queue, struct demand *demand, bool *is_searching)
+{
+    *is_searching = queue->dispatcher->placed <= demand->last_id;
+    demand->last_id = MIN(demand->last_id, queue->dispatcher->placed - 1);
+    *is_searching |= read_in_order(queue, *demand);
+    unsigned sought = lookahead_step(queue, *demand);
+    *is_searching |= sought != 0;
+
+    unsigned ready = sought ? schedule_priorities(queue->schedule, *demand) : 0;
+    bool is_more_urgent = sought & ~ready & (ready - 1);
+    if (!is_more_urgent || !queue->urgent_since)
+        queue->urgent_since = is_more_urgent ? queue->site->now : 0;
+    return !is_more_urgent || queue->site->now >= queue->urgent_since + URGENT_SEARCH;
 }
 
 uint64_t window_next(struct queue *queue, uint64_t last_id, struct route **route)
@@ -222,42 +252,37 @@ uint64_t window_next(struct queue *queue, uint64_t last_id, struct route **route
     queue->searching = queue->paused && may_work;
     if (queue->paused || queue->held || !has_program_to_run(queue) || !may_work)
         return 0;
-    uint64_t placed = queue->dispatcher->placed;
-    if (queue->cursor <= MIN(last_id, placed - 1))
-        fill_window(queue, MIN(last_id, placed - 1));
-    queue->searching |= placed <= last_id;
+    struct demand demand = {TAKER_WORKERS, last_id};
+    bool may_take = fill_window(queue, &demand, &queue->searching);
     if (queue->searching)
         site_turn_by(queue->site, 0);
 
     unsigned number;
-    uint64_t id = schedule_peek(queue->schedule, &number);
-    if (id == 0 || schedule_peek_place(queue->schedule) > MIN(last_id, queue->cursor - 1))
-        return 0;
-    *route = queue->dispatcher->routes->pdata[number];
+    uint64_t id = may_take ? schedule_peek(queue->schedule, demand.last_id, &number) : 0;
+    if (id)
+        *route = queue->dispatcher->routes->pdata[number];
     return id;
 }
 
-static struct front front_for(const struct queue *queue, const struct wanted *wanted)
+/* Its id is 0 unless it is sure to be the first. */
+static struct front front_of_key(const struct queue *queue, const struct wanted *wanted)
 {
-    return wanted->id || *wanted->key
-               ? schedule_front_of_key(queue->schedule, wanted->id, wanted->key)
-               : schedule_front_of_remote(queue->schedule, wanted->route->number);
+    struct front front = schedule_front_of_key(queue->schedule, wanted->id, wanted->key);
+    bool is_sure =
+        front.place < queue->cursor || (front.is_ready && front.place < queue->dispatcher->placed);
+    return is_sure ? front : (struct front){0};
 }
 
 struct front window_next_remote(const struct wanted *wanted, bool *is_searching)
 {
     struct queue *queue = wanted->route->queue;
-    uint64_t last_id = store_totals(queue->site->store)->durable_id;
-    uint64_t placed = queue->dispatcher->placed;
-    struct front front = front_for(queue, wanted);
+    struct demand demand = {wanted->route->number, store_totals(queue->site->store)->durable_id};
     *is_searching = false;
-    if (front.id && front.place < queue->cursor)
-        return front;
-    if (queue->cursor <= MIN(last_id, placed - 1)) {
-        fill_window(queue, MIN(last_id, placed - 1));
-        *is_searching = queue->searching;
-    }
-    *is_searching |= placed <= last_id;
-    front = front_for(queue, wanted);
-    return front.place < queue->cursor ? front : (struct front){0};
+    if (!wanted->id && !*wanted->key)
+        return fill_window(queue, &demand, is_searching) ? schedule_offer(queue->schedule, demand)
+                                                         : (struct front){0};
+    demand.taker = TAKER_OF_ONE_KEY;
+    if (!front_of_key(queue, wanted).id)
+        fill_window(queue, &demand, is_searching);
+    return front_of_key(queue, wanted);
 }

@@ -301,7 +301,7 @@ static bool may_cover(const struct filter *filter, const struct queue *queue)
             g_ptr_array_find(filter->backlogs, queue->backlogs->pdata[i], NULL))
             g_ptr_array_add(backlogs, queue->backlogs->pdata[i]);
     uint64_t from = filter->search.from;
-    return backlog_next_stretch(backlogs, filter->search.states, &from) &&
+    return backlog_next_stretch(backlogs, filter->search.states, 0, &from) &&
            from <= filter->search.last;
 }
 

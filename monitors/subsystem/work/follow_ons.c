@@ -10,6 +10,7 @@ void follow_on_lineage(const struct transaction *parent, struct lineage *lineage
     lineage->parent = parent->id;
     lineage->generation = parent->id ? parent->generation + 1 : 0;
     lineage->uid = parent->uid;
+    lineage->priority = parent->priority;
     g_strlcpy(lineage->user, parent->user, sizeof lineage->user);
     g_strlcpy(lineage->job, parent->job, sizeof lineage->job);
     g_strlcpy(lineage->origin, parent->origin, sizeof lineage->origin);
@@ -28,6 +29,8 @@ char *follow_on_check(struct work *work, const struct lineage *lineage,
     transaction->step = "";
     transaction->uid = lineage->uid;
     transaction->user = lineage->user;
+    if (!transaction->priority)
+        transaction->priority = lineage->priority;
     if (!*transaction->job)
         transaction->job = lineage->job;
     if (!*transaction->origin || transaction_runs_as_user(transaction))

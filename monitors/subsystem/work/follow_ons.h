@@ -16,6 +16,7 @@ struct lineage {
     uint64_t parent;     /* 0 for none */
     uint32_t generation; /* of the follow-ons: how many ancestors they have */
     uint32_t uid;
+    uint8_t priority; /* that was given, or 0 */
     char user[LIMIT_LABEL + 1];
     char job[LIMIT_LABEL + 1];
     char origin[LIMIT_LABEL + 1];
@@ -26,8 +27,8 @@ void follow_on_lineage(const struct transaction *parent, struct lineage *lineage
 
 /*
  * Gives a transaction its lineage, which must outlast it, and makes the checks of any submission
- * but those of its token and of the disk. A job or an origin of its own stands. It stores nothing.
- * Returns NULL, or the fault, which the caller frees. See admission_check() for the names.
+ * but those of its token and of the disk. A job, origin or priority of its own stands. It stores
+ * nothing. Returns NULL, or the fault, which the caller frees. See admission_check() for the names.
  */
 char *follow_on_check(struct work *work, const struct lineage *lineage,
                       struct transaction *transaction);

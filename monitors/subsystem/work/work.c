@@ -19,6 +19,8 @@ void work_move(struct work *work, struct entry *entry, struct move move)
         entry->transaction.key = move.edit->key;
         entry->transaction.records = move.edit->records;
     }
+    if (move.priority)
+        ledger_set_priority(work->site->store, entry, move.priority);
     ledger_move(work->site->store, entry, move.to, move.outcome);
     work->on_move(work->context, &before, entry, &move);
 }

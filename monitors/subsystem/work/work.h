@@ -14,6 +14,7 @@ struct move {
     uint64_t place;                 /* likewise */
     const struct outcome *outcome;  /* makes it a completion too */
     const struct transaction *edit; /* its new key and records, or NULL */
+    unsigned priority;              /* its new one, or 0 */
     bool was_claimed;               /* a claim had it, so it is in no queue's window */
 };
 

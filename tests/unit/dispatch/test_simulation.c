@@ -9,6 +9,7 @@
 #include "monitors/subsystem/dispatch/processes.h"
 #include "monitors/subsystem/dispatch/results.h"
 #include "monitors/subsystem/dispatch/routing.h"
+#include "monitors/subsystem/dispatch/window.h"
 #include "refdata/categories/site.h"
 #include "refdata/settings/admission.h"
 #include "tests/support/memory_engine.h"
@@ -33,7 +34,7 @@ static const char REFERENCE_DATA[] =
     "       { program = \"PAY\"; transactions = [\"PAY\"]; queue = \"WIDEQ\"; " PROGRAM
     "         dedicated = true; after_crash = \"hold\"; },"
     "       { program = \"PRINT\"; transactions = [\"PRINT\"]; queue = \"WIDEQ\"; " PROGRAM
-    "lock_wait = 0.2; },"
+    "lock_wait = 0.2; priority = 7; },"
     "       { program = \"BILL\"; transactions = [\"BILL\"]; queue = \"LONEQ\"; " PROGRAM
     "         dedicated = true; });"
     "flows = ({ flow = \"ORDER\"; steps = ({ step = \"issue\"; transaction = \"STOCK\"; },"
@@ -84,6 +85,8 @@ static void start_subsystem(void)
         (struct work){site, admission_new(&site->refdata), .on_move = dispatch_note_move};
     simulation.dispatcher = routing_open(&simulation.work, flows_new(&simulation.work));
     simulation.work.context = simulation.dispatcher;
+    if (simulation.seed % 2)
+        simulation.dispatcher->window = 1 + simulation.seed % 3; /* so that priorities look ahead */
     site->commit = (struct commit){site->store, site->log, .before = dispatch_save_counters,
                                    .context = simulation.dispatcher};
     routing_apply(simulation.dispatcher);
@@ -137,6 +140,11 @@ static void answer(void)
     take_turn();
 }
 
+static uint8_t random_priority(void)
+{
+    return simulation.seed % 4 && random_below(3) == 0 ? (uint8_t)(1 + 4 * random_below(3)) : 0;
+}
+
 static void submit(unsigned count)
 {
     static const char *const types[] = {"STOCK", "STOCK", "STOCK", "STOCK", "STOCK", "BILL",
@@ -148,6 +156,7 @@ static void submit(unsigned count)
         if (i == 0 || random_below(3) == 0)
             transaction.type = types[random_below(G_N_ELEMENTS(types))];
         transaction.key = keys[random_below(G_N_ELEMENTS(keys))];
+        transaction.priority = random_priority();
         struct transaction row = transaction;
         char *fault = work_accept_own(&simulation.work, &row, &id);
         EXPECT(!fault, "%s", fault);
@@ -179,11 +188,47 @@ static void repair(uint64_t id)
     answer();
 }
 
+static void change_priority(uint64_t id)
+{
+    struct entry entry;
+    results_recall_all(simulation.dispatcher);
+    work_load(site->store, id, &entry);
+    struct move move = work_move_to(&entry, entry.state);
+    move.priority = random_priority();
+    if (!state_is_final(entry.state) && !claims_find(simulation.dispatcher, id))
+        work_move(&simulation.work, &entry, move);
+    answer();
+}
+
+/* Unless a priority has enough that is ready, its waiting work is all in the window. */
+static void check_window(struct queue *queue)
+{
+    struct route *route;
+    uint64_t last_id = store_totals(site->store)->durable_id;
+    /* A step for one priority may make the ready work of an earlier one more urgent still. */
+    for (int step = 0; step < 4; step++)
+        if (!window_next(queue, last_id, &route) || queue->searching)
+            return;
+    struct search search =
+        work_search(site->store, 1, BACKLOG_STATE(TXNMON_STATE_WAITING), queue->backlogs, INT_MAX);
+    search.last = last_id;
+    unsigned priorities = backlog_priorities(queue->backlogs);
+    for (struct entry entry; ledger_search(site->store, &search, &entry);) {
+        unsigned priority = ledger_priority(&entry);
+        EXPECT(priorities == 1U << priority || !queue_has_yet_to_read(queue, &entry) ||
+                   schedule_is_full(queue->schedule, priority,
+                                    (struct demand){TAKER_WORKERS, last_id}),
+               "%" PRIu64 " has priority %u, and is not in the window", entry.transaction.id,
+               priority);
+    }
+}
+
 static void disturb(void)
 {
     struct queue *queue = queue_find(simulation.dispatcher, random_below(2) ? "WIDEQ" : "LONEQ");
     uint64_t last_id = store_totals(site->store)->last_id;
-    unsigned choice = random_below(8);
+    unsigned choice = random_below(10);
+    check_window(queue);
     if (choice == 0) {
         crash_subsystem();
         start_subsystem();
@@ -197,6 +242,8 @@ static void disturb(void)
         answer();
     } else if (choice == 4) {
         simulation.now += 30 * MILLISECOND;
+    } else if (choice < 7 && last_id > 0) {
+        change_priority(1 + random_below((unsigned)last_id));
     } else if (last_id > 0) {
         repair(1 + random_below((unsigned)last_id));
     }

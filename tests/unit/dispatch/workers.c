@@ -60,6 +60,11 @@ void channel_send(struct channel *channel)
     simulation.has_events = true;
 }
 
+bool channel_await(G_GNUC_UNUSED struct channel *channel)
+{
+    return true;
+}
+
 bool channel_receive(struct channel *channel, enum frame_kind kind, struct buffer *body)
 {
     current->phase = AWAITS_FRAME;

@@ -6,6 +6,7 @@
 #include "monitors/policy/supervision.h"
 #include "tests/support/unit.h"
 #include "txnlib/model/limits.h"
+#include "txnlib/model/transaction.h"
 #include "txnlib/system/clock.h"
 
 enum {
@@ -165,7 +166,8 @@ START_TEST(placements_run_in_their_places_though_claims_are_given_back)
         COUNT = 200
     };
     g_autoptr(GRand) random = g_rand_new_with_seed((guint32)_i);
-    struct schedule *mixed = schedule_new();
+    struct schedule *mixed = schedule_new(LIMIT_CLAIM);
+    schedule_reach(mixed, UINT64_MAX);
     /* Ids up to COUNT are timed, and come due from the last to the first. */
     uint64_t expected[COUNT];
     const char *key_of[2 * COUNT + 1];
@@ -175,9 +177,10 @@ START_TEST(placements_run_in_their_places_though_claims_are_given_back)
         expected[at] = g_rand_boolean(random) ? ++last : COUNT - at;
         key_of[expected[at]] = key;
         if (expected[at] > COUNT)
-            schedule_add(mixed, last, key, 1);
+            schedule_add(mixed, last, key, 1, PRIORITY_DEFAULT);
         else
-            schedule_add_placement(mixed, &(struct placement){last, at, expected[at], 1}, key);
+            schedule_add_placement(
+                mixed, &(struct placement){last, at, expected[at], 1, PRIORITY_DEFAULT}, key);
     }
     struct claimed_item out[8];
     for (size_t count; (count = schedule_claim(mixed, last, G_N_ELEMENTS(out), out));) {

@@ -5,7 +5,9 @@
 #include "monitors/policy/claim_size.h"
 #include "monitors/policy/retry.h"
 #include "monitors/policy/schedule.h"
+#include "monitors/policy/share.h"
 #include "tests/support/unit.h"
+#include "txnlib/model/transaction.h"
 #include "txnlib/system/clock.h"
 
 enum {
@@ -35,6 +37,7 @@ struct work {
     uint64_t id;
     char key[2];
     unsigned program;
+    unsigned priority;
     enum phase phase;
     uint32_t charged;
     int64_t due;  /* by the time of day, as the store has it */
@@ -52,6 +55,8 @@ static struct {
     GRand *random;
     struct schedule *schedule;
     int keys;
+    unsigned priorities; /* how many are in use */
+    struct share share;
     uint64_t first_id;
     struct work work[MOST_WORK];
     size_t count;
@@ -81,21 +86,52 @@ static bool is_barrier(const struct work *work)
     return work->phase == DELAYED || work->phase == STUCK;
 }
 
-/* The oracle. Work in `taken` belongs to the claim that is being made, so it is in nobody's way. */
-static struct work *first_to_run(const bool taken[MOST_WORK])
+/* That of its key: the most urgent of what is queued there. */
+static unsigned urgency_of(const struct work *work, const bool taken[MOST_WORK])
 {
-    for (size_t i = 0; i < world.count; i++) {
-        struct work *work = &world.work[i];
-        bool may_run = work->phase == QUEUED && !taken[i] && !world.suspended[work->program];
-        for (size_t j = 0; may_run && j < world.count; j++) {
-            const struct work *other = &world.work[j];
-            if (share_key(work, other) && !taken[j])
-                may_run = other->phase != CLAIMED && (j > i || other->phase == FINISHED);
-        }
-        if (may_run)
-            return work;
+    unsigned priority = work->priority;
+    for (size_t i = 0; world.priorities > 1 && i < world.count; i++)
+        if (share_key(work, &world.work[i]) && world.work[i].phase == QUEUED && !taken[i])
+            priority = MIN(priority, world.work[i].priority);
+    return priority;
+}
+
+/* The oracle. Work in `taken` belongs to the claim that is being made, so it is in nobody's way. */
+static bool may_run_now(size_t i, const bool taken[MOST_WORK])
+{
+    const struct work *work = &world.work[i];
+    bool may_run = work->phase == QUEUED && !taken[i] && !world.suspended[work->program];
+    for (size_t j = 0; may_run && j < world.count; j++) {
+        const struct work *other = &world.work[j];
+        if (share_key(work, other) && !taken[j])
+            may_run = other->phase != CLAIMED && (j > i || other->phase == FINISHED);
     }
+    return may_run;
+}
+
+static struct work *first_to_run(unsigned priority, const bool taken[MOST_WORK])
+{
+    for (size_t i = 0; i < world.count; i++)
+        if (may_run_now(i, taken) && urgency_of(&world.work[i], taken) == priority)
+            return &world.work[i];
     return NULL;
+}
+
+static unsigned ready_priorities(uint64_t last_id)
+{
+    static const bool none[MOST_WORK];
+    unsigned ready = 0;
+    for (size_t i = 0; i < world.count && world.work[i].id <= last_id; i++)
+        ready |= may_run_now(i, none) ? 1U << urgency_of(&world.work[i], none) : 0;
+    return ready;
+}
+
+static size_t count_key_queues(void)
+{
+    size_t count = 0;
+    for (unsigned priority = PRIORITY_FIRST; priority <= PRIORITY_LAST; priority++)
+        count += schedule_key_queues(world.schedule, priority);
+    return count;
 }
 
 static bool has_barrier(const struct work *work)
@@ -108,9 +144,11 @@ static bool has_barrier(const struct work *work)
 
 static void check_against_oracle(void)
 {
-    const struct work *next = first_to_run((bool[MOST_WORK]){0});
+    unsigned ready = ready_priorities(UINT64_MAX);
+    const struct work *next =
+        ready ? first_to_run(share_choose(&world.share, ready), (bool[MOST_WORK]){0}) : NULL;
     unsigned number = 0;
-    g_assert_cmpuint(schedule_peek(world.schedule, &number), ==, next ? next->id : 0);
+    g_assert_cmpuint(schedule_peek(world.schedule, UINT64_MAX, &number), ==, next ? next->id : 0);
     g_assert_true(!next || number == NUMBERS[next->program]);
     g_assert_true(!next == (schedule_ready(world.schedule) == 0));
     if (world.count == 0)
@@ -133,15 +171,15 @@ static void check_against_oracle(void)
     bool is_idle = true;
     for (size_t i = 0; i < WORKERS; i++)
         is_idle &= world.workers[i].settled == world.workers[i].count;
-    g_assert_cmpuint(schedule_key_queues(world.schedule), <=, key_queues);
-    g_assert_true(!is_idle || schedule_key_queues(world.schedule) == key_queues);
+    g_assert_cmpuint(count_key_queues(), <=, key_queues);
+    g_assert_true(!is_idle || count_key_queues() == key_queues);
 }
 
 static void enter(struct work *work, enum phase phase)
 {
     work->phase = phase;
     if (phase == QUEUED)
-        schedule_add(world.schedule, work->id, work->key, NUMBERS[work->program]);
+        schedule_add(world.schedule, work->id, work->key, NUMBERS[work->program], work->priority);
     if (is_barrier(work))
         schedule_bar(world.schedule, work->id, work->key);
     if (phase == DELAYED) {
@@ -156,13 +194,15 @@ static void enter(struct work *work, enum phase phase)
 static void leave(const struct work *work)
 {
     if (work->phase == QUEUED)
-        schedule_withdraw(world.schedule, work->id, work->key, NUMBERS[work->program]);
+        schedule_withdraw(world.schedule, work->id, work->key, NUMBERS[work->program],
+                          work->priority);
     else
         schedule_unbar(world.schedule, work->id, work->key);
 }
 
-static void pick_key(struct work *work)
+static void pick_key_and_priority(struct work *work)
 {
+    work->priority = PRIORITY_LAST - below(world.priorities);
     work->key[0] = (char)(below(6) == 0 ? 0 : 'A' + below((size_t)world.keys));
 }
 
@@ -172,7 +212,7 @@ static void submit(void)
         struct work *work = &world.work[world.count];
         *work = (struct work){.id = world.first_id + world.count++};
         work->program = below(3) > 0 ? 0 : below(PROGRAMS);
-        pick_key(work);
+        pick_key_and_priority(work);
         enter(work, QUEUED);
     }
 }
@@ -187,11 +227,15 @@ static void claim(struct worker *worker)
         worker->last_claim = (struct last_claim){.allowed = most};
 
     bool taken[MOST_WORK] = {0};
-    const struct work *first = first_to_run(taken);
+    unsigned ready = ready_priorities(last_id);
+    unsigned priority = ready ? share_choose(&world.share, ready) : 0;
+    const struct work *first = first_to_run(priority, taken);
+    if (ready)
+        share_count(&world.share, ready);
     size_t count = 0;
     for (const struct work *next = first;
          next && count < most && next->id <= last_id && next->program == first->program;
-         next = first_to_run(taken)) {
+         next = first_to_run(priority, taken)) {
         g_assert_cmpuint(count, <, worker->count);
         g_assert_cmpuint(worker->items[count++].id, ==, next->id);
         taken[next - world.work] = true;
@@ -230,6 +274,8 @@ static struct verdict expected_verdict(const struct work *work, enum ending endi
     const struct program *program = &SETTINGS[work->program];
     if (ending == ENDING_DONE)
         return (struct verdict){TXNMON_STATE_DONE, .charged = work->charged};
+    if (ending == ENDING_REJECTED)
+        return (struct verdict){TXNMON_STATE_REJECTED, .charged = work->charged};
     if (ending == ENDING_FAILED || (ending == ENDING_INTERRUPTED && !program->hold_after_crash))
         return (struct verdict){TXNMON_STATE_FAILED, .charged = work->charged};
     if (ending != ENDING_RETRY && program->hold_after_crash)
@@ -260,7 +306,7 @@ static void settle(struct worker *worker, enum ending ending)
     if (verdict.state == TXNMON_STATE_WAITING)
         enter(work, verdict.delay > 0 ? DELAYED : QUEUED);
     else
-        enter(work, verdict.state == TXNMON_STATE_DONE ? FINISHED : STUCK);
+        enter(work, ending == ENDING_DONE || ending == ENDING_REJECTED ? FINISHED : STUCK);
     end_item(claimed);
     if (ending == ENDING_DONE) {
         worker->last_claim.done++;
@@ -288,7 +334,7 @@ static void run_worker(void)
     }
 }
 
-/* Holds, releases, retries or skips one, and perhaps edits its key. */
+/* Holds, releases, retries or skips one, and perhaps edits its key and priority. */
 static void repair(void)
 {
     static const enum phase repairs[] = {QUEUED, QUEUED, QUEUED, QUEUED, STUCK, FINISHED};
@@ -297,7 +343,7 @@ static void repair(void)
         return;
     leave(work);
     if (below(3) == 0)
-        pick_key(work);
+        pick_key_and_priority(work);
     work->charged = 0;
     enter(work, repairs[below(G_N_ELEMENTS(repairs))]);
 }
@@ -327,9 +373,10 @@ static void restart(void)
         if (worker->settled < worker->count)
             settle(worker, ENDING_CUT_SHORT);
     schedule_free(world.schedule);
-    world.schedule = schedule_new();
+    world.schedule = schedule_new(MOST_WORK);
     memset(world.suspended, 0, sizeof world.suspended);
     world.steady = 0;
+    world.share = (struct share){0};
     for (size_t i = 0, start = below(MOST_WORK); i < world.count; i++) {
         struct work *work = &world.work[(start + i) % world.count];
         enter(work, work->phase);
@@ -367,7 +414,7 @@ static void drain(void)
     }
     pass_time(SETTINGS[PROGRAMS - 1].retry_max_delay);
     struct worker *worker = world.workers;
-    for (unsigned number; schedule_peek(world.schedule, &number);)
+    for (unsigned number; schedule_peek(world.schedule, UINT64_MAX, &number);)
         for (claim(worker); worker->settled < worker->count;)
             settle(worker, ENDING_DONE);
 }
@@ -377,8 +424,9 @@ START_TEST(work_runs_as_the_oracle_says_and_none_is_left_behind)
     g_autoptr(GRand) random = g_rand_new_with_seed((guint32)_i);
     memset(&world, 0, sizeof world);
     world.random = random;
-    world.schedule = schedule_new();
+    world.schedule = schedule_new(MOST_WORK);
     world.keys = 1 + _i;
+    world.priorities = (unsigned[]){1, 2, 2, 3, PRIORITY_LAST}[_i % 5];
     world.first_id = _i % 2 ? 1 : UINT64_C(1) << 52; /* as after a restore */
     world.wall = 1700000000 * SECOND;
     for (int burst = _i % 3 * 20; burst > 0; burst--)
@@ -391,12 +439,36 @@ START_TEST(work_runs_as_the_oracle_says_and_none_is_left_behind)
     ck_assert_uint_gt(world.count, MOST_WORK / 2);
     for (size_t i = 0; i < world.count; i++)
         ck_assert_int_eq(world.work[i].phase, FINISHED);
-    ck_assert_uint_eq(schedule_key_queues(world.schedule) + schedule_ready(world.schedule), 0);
+    ck_assert_uint_eq(count_key_queues() + schedule_ready(world.schedule), 0);
     schedule_free(world.schedule);
+}
+END_TEST
+
+/* One priority is always ready. The others come and go as they like. */
+START_TEST(the_most_urgent_gets_nine_claims_in_ten_and_no_priority_starves)
+{
+    g_autoptr(GRand) random = world.random = g_rand_new_with_seed((guint32)_i);
+    struct share share = {0};
+    unsigned patient = PRIORITY_FIRST + 1 + (unsigned)_i;
+    unsigned waited = 0;
+    unsigned passed_over = 0;
+    for (unsigned claims = 1; claims <= 100 * SHARE_ROUND; claims++) {
+        unsigned ready = 1U << patient | below(1U << PRIORITY_LAST) << 1 | 1U << PRIORITY_FIRST;
+        unsigned chosen = share_choose(&share, ready);
+        share_count(&share, ready);
+        waited = chosen == patient ? 0 : waited + 1;
+        passed_over += chosen != PRIORITY_FIRST;
+        g_assert_true(ready & 1U << chosen);
+        g_assert_cmpuint(waited, <, PRIORITY_LAST * SHARE_ROUND);
+        g_assert_cmpuint(passed_over, <=, claims / 10);
+    }
+    ck_assert_uint_eq(passed_over, 10 * SHARE_ROUND);
 }
 END_TEST
 
 void unit_suite(TCase *tests)
 {
+    tcase_add_loop_test(tests, the_most_urgent_gets_nine_claims_in_ten_and_no_priority_starves, 0,
+                        PRIORITY_LAST - 1);
     tcase_add_loop_test(tests, work_runs_as_the_oracle_says_and_none_is_left_behind, 0, SEEDS);
 }

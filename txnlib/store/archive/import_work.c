@@ -7,6 +7,12 @@
 #include "txnlib/store/ledger/ledger.h"
 #include "txnlib/store/tables/variables.h"
 
+/* The unfinished rows of one type in a batch. */
+struct counts {
+    uint64_t by_state[STATE_COUNT];
+    struct span_tally tallies[PRIORITY_LAST + 1];
+};
+
 struct import_work import_work_begin(struct store *store)
 {
     return (struct import_work){
@@ -27,19 +33,17 @@ void import_work_end_batch(struct import_work *work)
     struct store *store = work->store;
     uint64_t first_id = work->batch.first_id;
     rows_write_end(store, &work->rows);
+    key_hashes_write_end(store, &work->keys);
     GHashTableIter types;
     gpointer backlog;
     gpointer value;
     for (g_hash_table_iter_init(&types, work->counts);
          g_hash_table_iter_next(&types, &backlog, &value); g_hash_table_iter_remove(&types)) {
-        const uint64_t *counts = value;
-        uint64_t total = 0;
-        for (int state = 0; state < STATE_COUNT; state++)
-            total += counts[state];
-        backlog_add_batch(store, backlog, first_id, work->batch_end, total);
+        const struct counts *counts = value;
+        backlog_add_batch(store, backlog, first_id, work->batch_end, counts->tallies);
         for (enum txnmon_state state = 0; state < (int)STATE_COUNT; state++)
-            for (uint64_t i = 0; i < counts[state]; i++)
-                backlog_move(store, backlog, first_id, TXNMON_STATE_WAITING, state);
+            for (uint64_t i = 0; i < counts->by_state[state]; i++)
+                backlog_move(store, backlog, first_id, 0, TXNMON_STATE_WAITING, state);
     }
 }
 
@@ -79,7 +83,7 @@ void import_work_batch(struct import_work *work, struct import_line *line, json_
     work->batch = batch;
     work->id = batch.first_id - 1;
     work->batch_end = work->id + batch.count;
-    work->rows.stage = batch.stage;
+    work->rows.stage = work->keys.stage = batch.stage;
 }
 
 static void place_row(struct import_work *work, struct transaction row, const struct entry *entry)
@@ -92,22 +96,26 @@ static void place_row(struct import_work *work, struct transaction row, const st
     if (!row.batch) {
         import_work_end_batch(work);
         rows_append(store, &row);
+        key_hashes_append(store, row.id, entry->transaction.key);
         if (unfinished) {
-            backlog_add(store, entry->backlog, row.id);
-            backlog_move(store, entry->backlog, row.id, TXNMON_STATE_WAITING, entry->state);
+            backlog_add(store, entry->backlog, row.id, row.priority);
+            backlog_move(store, entry->backlog, row.id, row.priority, TXNMON_STATE_WAITING,
+                         entry->state);
         }
         return;
     }
     row.id -= work->batch.first_id - 1;
     rows_write(store, &work->rows, &row);
+    key_hashes_write(store, &work->keys, row.id, entry->transaction.key);
     if (!unfinished)
         return;
-    uint64_t *counts = g_hash_table_lookup(work->counts, entry->backlog);
+    struct counts *counts = g_hash_table_lookup(work->counts, entry->backlog);
     if (!counts) {
-        counts = g_new0(uint64_t, STATE_COUNT);
+        counts = g_new0(struct counts, 1);
         g_hash_table_insert(work->counts, entry->backlog, counts);
     }
-    counts[entry->state]++;
+    counts->by_state[entry->state]++;
+    span_tally_add(&counts->tallies[row.priority], row.id - 1);
 }
 
 /* Returns the history. `row` becomes the transaction as it was accepted. */

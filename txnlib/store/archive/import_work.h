@@ -3,6 +3,7 @@
 
 #include "txnlib/store/archive/import_line.h"
 #include "txnlib/store/ledger/staging.h"
+#include "txnlib/store/tables/key_hashes.h"
 #include "txnlib/store/tables/rows.h"
 
 struct import_work {
@@ -13,6 +14,7 @@ struct import_work {
 
     struct batch batch; /* the last one, whose transactions may still follow */
     struct rows_writer rows;
+    struct key_run keys;
     GHashTable *counts; /* from a backlog to the batch's unfinished work in it, by state */
 };
 

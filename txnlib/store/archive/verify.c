@@ -4,6 +4,7 @@
 
 #include "txnlib/json/flow_progress.h"
 #include "txnlib/store/ledger/ledger.h"
+#include "txnlib/store/tables/key_hashes.h"
 #include "txnlib/store/tables/loads.h"
 #include "txnlib/store/tables/purged.h"
 #include "txnlib/store/tables/reversals.h"
@@ -38,8 +39,12 @@ static const char *check_state(struct store *store, const struct entry *entry)
 
     uint64_t from = id;
     const GPtrArray own = {.pdata = (gpointer[]){entry->backlog}, .len = 1};
-    if (backlog_next_stretch(&own, BACKLOG_STATE(entry->state), &from) < id || from != id)
+    if (backlog_next_stretch(&own, BACKLOG_STATE(entry->state), ledger_priority(entry), &from) <
+            id ||
+        from != id)
         return "is missing from the backlog";
+    if (!key_hashes_agree(store, id, entry->transaction.key))
+        return "does not agree with the hash of its key";
     struct blocker blocker = {.id = id - 1};
     if (entry->was_blocker && (!ledger_next_blocker(store, &blocker) || blocker.id != id ||
                                blocker.state != entry->state || blocker.due != entry->due ||

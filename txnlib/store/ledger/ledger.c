@@ -3,6 +3,7 @@
 #include "txnlib/store/ledger/business_days.h"
 #include "txnlib/store/ledger/reruns.h"
 #include "txnlib/store/tables/batches.h"
+#include "txnlib/store/tables/key_hashes.h"
 #include "txnlib/store/tables/purged.h"
 #include "txnlib/store/tables/rows.h"
 #include "txnlib/store/tables/states.h"
@@ -24,7 +25,8 @@ enum {
     DETAIL_KEPT = 16,
     DETAIL_SUSPECT = 32,
     DETAIL_LEASE = 64,
-    DETAIL_ALL = 127,
+    DETAIL_PRIORITY = 128,
+    DETAIL_ALL = 255,
 };
 
 struct ledger {
@@ -51,7 +53,8 @@ uint64_t ledger_accept(struct store *store, const struct transaction *transactio
     row.id = ++totals_of(store)->last_id;
     totals_of(store)->accepted++;
     rows_append(store, &row);
-    backlog_add(store, backlog_of(store, row.type), row.id);
+    key_hashes_append(store, row.id, row.key);
+    backlog_add(store, backlog_of(store, row.type), row.id, row.priority);
     if (*row.token) {
         const struct token token = {TOKEN_OF_TRANSACTION, 0, row.id, tokens_digest(&row), 0};
         tokens_put(store, row.uid, row.token, &token);
@@ -76,6 +79,9 @@ static bool read_details(struct bytes details, struct entry *entry)
     entry->place = flags & DETAIL_PLACED ? reader_number(&in) : 0;
     entry->progress = flags & DETAIL_PROGRESS ? reader_text(&in) : NULL;
     entry->lease = flags & DETAIL_LEASE ? reader_text(&in) : NULL;
+    entry->has_new_priority = flags & DETAIL_PRIORITY;
+    if (entry->has_new_priority)
+        entry->transaction.priority = (uint8_t)reader_bounded(&in, PRIORITY_LAST);
     if (entry->edited) {
         entry->transaction.key = reader_text(&in);
         entry->transaction.records = row_read_records(&in);
@@ -103,7 +109,8 @@ static void save_details(struct store *store, const struct entry *entry)
                   (entry->edited ? DETAIL_EDITED : 0U) | (entry->doubtful ? DETAIL_DOUBTFUL : 0U) |
                       (entry->place ? DETAIL_PLACED : 0U) |
                       (entry->progress ? DETAIL_PROGRESS : 0U) | (entry->kept ? DETAIL_KEPT : 0U) |
-                      (entry->suspect ? DETAIL_SUSPECT : 0U) | (entry->lease ? DETAIL_LEASE : 0U));
+                      (entry->suspect ? DETAIL_SUSPECT : 0U) | (entry->lease ? DETAIL_LEASE : 0U) |
+                      (entry->has_new_priority ? DETAIL_PRIORITY : 0U));
     writer_number(out, entry->transaction.attempts);
     writer_number(out, entry->charged);
     writer_number(out, entry->events);
@@ -116,6 +123,8 @@ static void save_details(struct store *store, const struct entry *entry)
         writer_text(out, entry->progress);
     if (entry->lease)
         writer_text(out, entry->lease);
+    if (entry->has_new_priority)
+        writer_number(out, entry->transaction.priority);
     if (entry->edited) {
         writer_text(out, entry->transaction.key);
         row_write_records(out, &entry->transaction.records);
@@ -187,6 +196,7 @@ static void save_blocker(struct store *store, struct entry *entry)
         if (entry->place) {
             writer_number(out, entry->place);
             writer_time(out, entry->transaction.due_at);
+            writer_number(out, entry->transaction.priority);
         }
         table_key_of(store, entry->transaction.id);
         table_put(store, TABLE_BLOCKERS, buffer_bytes(out));
@@ -203,7 +213,17 @@ void ledger_save(struct store *store, struct entry *entry)
     if (entry->detailed) {
         save_details(store, entry);
         save_blocker(store, entry);
+        if (entry->edited)
+            key_hashes_replace(store, entry->transaction.id, entry->transaction.key);
     }
+}
+
+void ledger_set_priority(struct store *store, struct entry *entry, unsigned priority)
+{
+    struct transaction *transaction = &entry->transaction;
+    backlog_set_priority(store, entry->backlog, transaction->id, transaction->priority, priority);
+    transaction->priority = (uint8_t)priority;
+    entry->detailed = entry->has_new_priority = true;
 }
 
 /* A batch accounts for every row even after the purge, and all its other finished rows are done. */
@@ -225,7 +245,7 @@ void ledger_move(struct store *store, struct entry *entry, enum txnmon_state to,
     g_assert(entry->detailed || to == TXNMON_STATE_DONE);
 
     if (to != entry->state) {
-        backlog_move(store, entry->backlog, id, entry->state, to);
+        backlog_move(store, entry->backlog, id, entry->transaction.priority, entry->state, to);
         entry->state = to;
         entry->seq = 0;
         entry->finished_at = 0;
@@ -283,6 +303,7 @@ void ledger_forget(struct store *store, const struct entry *entry)
         table_delete(store, TABLE_DETAILS);
     }
     states_set(store, entry->transaction.id, (struct stored_state){0});
+    key_hashes_drop(store, entry->transaction.id);
 }
 
 const struct outcome *ledger_outcome(struct store *store, const struct entry *entry)
@@ -369,7 +390,7 @@ static void skip_to_stretch(struct store *store, struct search *search)
     else
         search->stretch_end =
             backlog_next_stretch(search->backlogs ? search->backlogs : backlog_all(store),
-                                 search->states, &search->from);
+                                 search->states, search->priority, &search->from);
     if (search->stretch_end == 0 || search->from > search->last)
         search->from = search->last + 1;
 }
@@ -387,6 +408,16 @@ static int64_t cost_of_reading(const struct store *store, uint64_t read_before)
     return (int64_t)((store->bytes_read - read_before) / BYTES_LIKE_A_STATE);
 }
 
+/* Returns whether the search has moved. */
+static bool skip_other_keys(struct store *store, struct search *search)
+{
+    uint64_t read = store->bytes_read;
+    uint64_t from = search->from;
+    search->from = MIN(key_hashes_skip(store, search->keys, from), search->last + 1);
+    search->budget -= cost_of_reading(store, read);
+    return search->from > from;
+}
+
 bool ledger_search(struct store *store, struct search *search, struct entry *entry)
 {
     while (search->from <= search->last && search->budget-- > 0) {
@@ -394,6 +425,8 @@ bool ledger_search(struct store *store, struct search *search, struct entry *ent
             skip_to_stretch(store, search);
             continue;
         }
+        if (search->keys && skip_other_keys(store, search))
+            continue;
         /* A purged or unissued id also has the state of waiting work: only the rows can tell. */
         struct stored_state stored = states_get(store, search->from);
         bool wanted = search->states & BACKLOG_STATE(stored.state);
@@ -413,7 +446,8 @@ bool ledger_search(struct store *store, struct search *search, struct entry *ent
             read = store->bytes_read;
             fill(store, row, stored, entry);
             search->budget -= cost_of_reading(store, read);
-            return true;
+            if (!search->priority || search->priority == ledger_priority(entry))
+                return true;
         }
     }
     return false;
@@ -430,6 +464,7 @@ static void read_blocker(struct store *store, struct bytes value, struct blocker
     blocker->key = reader_text(&in);
     blocker->place = in.left > 0 ? reader_number(&in) : 0;
     blocker->due_at = blocker->place ? reader_time(&in) : 0;
+    blocker->priority = in.left > 0 ? reader_bounded(&in, PRIORITY_LAST) : 0;
     if (!reader_finished(&in))
         table_panic_damaged(store, TABLE_BLOCKERS);
 }

@@ -18,6 +18,7 @@ struct entry {
     /* The details. They are stored only for work that was not simply done at its first attempt. */
     bool detailed;
     bool edited;
+    bool has_new_priority;
     bool doubtful;    /* while it is running: a crash leaves it in doubt */
     bool suspect;     /* the site that a restore replaced may have run its like */
     bool kept;        /* the purge took only its completion, and left `outputs` here */
@@ -34,6 +35,12 @@ struct entry {
     bool was_blocker; /* as it is stored */
 };
 
+/* Its own, or else its program's. */
+static inline unsigned ledger_priority(const struct entry *entry)
+{
+    return backlog_priority(entry->backlog, entry->transaction.priority);
+}
+
 /* Stores a new transaction, with its token if it has one, and returns its id. */
 uint64_t ledger_accept(struct store *store, const struct transaction *transaction);
 
@@ -49,6 +56,9 @@ enum txnmon_state ledger_state(struct store *store, uint64_t id);
  */
 void ledger_move(struct store *store, struct entry *entry, enum txnmon_state to,
                  const struct outcome *outcome);
+
+/* For unfinished work, which must be moved afterwards. */
+void ledger_set_priority(struct store *store, struct entry *entry, unsigned priority);
 
 /* Stores how it stands, and touches neither the backlog nor the completions. */
 void ledger_save(struct store *store, struct entry *entry);
@@ -82,10 +92,12 @@ bool ledger_purged_report(struct store *store, uint64_t id, struct report *repor
 struct search {
     uint64_t from; /* the next id to look at */
     uint64_t last;
-    unsigned states;           /* of BACKLOG_STATE() */
-    const GPtrArray *backlogs; /* NULL for all types */
-    int64_t budget;            /* each id that is looked at spends some, as do the bytes read */
-    uint64_t stretch_end;      /* private; 0 at first */
+    unsigned states;               /* of BACKLOG_STATE() */
+    const GPtrArray *backlogs;     /* NULL for all types */
+    int64_t budget;                /* each id that is looked at spends some, as do the bytes read */
+    unsigned priority;             /* 0 for any */
+    const struct key_filter *keys; /* NULL for all; a few with other keys are found too */
+    uint64_t stretch_end;          /* private; 0 at first */
 };
 
 /* The set of those for which state_needs_operator(). A search for them alone is quick. */
@@ -105,7 +117,8 @@ struct blocker {
     struct backlog *backlog;
     const char *key; /* lasts until the next call on the store */
     uint64_t place;
-    int64_t due_at; /* with a place */
+    int64_t due_at;    /* with a place */
+    unsigned priority; /* likewise; as in its row */
 };
 
 /* The first one after `blocker->id`. */

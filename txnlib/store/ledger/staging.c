@@ -1,6 +1,7 @@
 #include "txnlib/store/ledger/staging.h"
 
 #include "txnlib/store/tables/backlog.h"
+#include "txnlib/store/tables/key_hashes.h"
 #include "txnlib/store/tables/rows.h"
 #include "txnlib/store/tables/table.h"
 #include "txnlib/store/tables/tokens.h"
@@ -8,15 +9,16 @@
 
 struct stage {
     struct rows_writer rows;
+    struct key_run keys;
     uint64_t count;
-    GHashTable *counts; /* from a backlog to its number of rows here */
+    GHashTable *tallies; /* from a backlog to those of its rows here */
 };
 
 struct stage *batches_begin(struct store *store)
 {
     struct stage *stage = g_new0(struct stage, 1);
-    stage->rows.stage = batches_begin_stage(store);
-    stage->counts = g_hash_table_new(NULL, NULL);
+    stage->rows.stage = stage->keys.stage = batches_begin_stage(store);
+    stage->tallies = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return stage;
 }
 
@@ -35,10 +37,15 @@ void batches_add(struct store *store, struct stage *stage, const struct transact
     struct transaction staged = *row;
     staged.id = ++stage->count;
     rows_write(store, &stage->rows, &staged);
+    key_hashes_write(store, &stage->keys, staged.id, row->key);
 
     struct backlog *backlog = backlog_of(store, row->type);
-    size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(stage->counts, backlog));
-    g_hash_table_insert(stage->counts, backlog, GSIZE_TO_POINTER(count + 1));
+    struct span_tally *tallies = g_hash_table_lookup(stage->tallies, backlog);
+    if (!tallies) {
+        tallies = g_new0(struct span_tally, PRIORITY_LAST + 1);
+        g_hash_table_insert(stage->tallies, backlog, tallies);
+    }
+    span_tally_add(&tallies[row->priority], staged.id - 1);
     if (*row->token) {
         const struct token token = {TOKEN_STAGED, stage->rows.stage, staged.id, tokens_digest(row),
                                     0};
@@ -50,7 +57,7 @@ static void free_stage(struct store *store, struct stage *stage)
 {
     batches_end_stage(store, stage->rows.stage);
     buffer_release(&stage->rows.block);
-    g_hash_table_unref(stage->counts);
+    g_hash_table_unref(stage->tallies);
     g_free(stage);
 }
 
@@ -76,6 +83,7 @@ void batches_publish(struct store *store, struct stage *stage, struct batch *bat
 {
     g_assert(stage->count > 0);
     rows_write_end(store, &stage->rows);
+    key_hashes_write_end(store, &stage->keys);
     rows_flush(store); /* no direct block may span the batch's ids */
     struct store_totals *totals = totals_of(store);
     batch->number = ++totals->last_batch;
@@ -90,11 +98,10 @@ void batches_publish(struct store *store, struct stage *stage, struct batch *bat
 
     GHashTableIter types;
     gpointer backlog;
-    gpointer count;
-    for (g_hash_table_iter_init(&types, stage->counts);
-         g_hash_table_iter_next(&types, &backlog, &count);)
-        backlog_add_batch(store, backlog, batch->first_id, totals->last_id,
-                          GPOINTER_TO_SIZE(count));
+    gpointer tallies;
+    for (g_hash_table_iter_init(&types, stage->tallies);
+         g_hash_table_iter_next(&types, &backlog, &tallies);)
+        backlog_add_batch(store, backlog, batch->first_id, totals->last_id, tallies);
     free_stage(store, stage);
 }
 
@@ -104,6 +111,8 @@ bool batches_reclaim(struct store *store)
     uint64_t stage = batches_abandoned_stage(store);
     if (stage == 0)
         return false;
+    if (key_hashes_drop_staged(store, stage))
+        return true;
     struct buffer block = {0};
     if (!rows_take_block(store, stage, &block))
         batches_forget_stage(store, stage);

@@ -7,6 +7,7 @@
 #include "txnlib/store/ledger/recovery.h"
 #include "txnlib/store/ledger/reruns.h"
 #include "txnlib/store/tables/batches.h"
+#include "txnlib/store/tables/key_hashes.h"
 #include "txnlib/store/tables/loads.h"
 #include "txnlib/store/tables/master.h"
 #include "txnlib/store/tables/purged.h"
@@ -100,6 +101,7 @@ static void open_private_tables(struct store *store)
     batches_open(store);
     tokens_open(store);
     rows_open(store);
+    key_hashes_open(store);
     ledger_open(store);
     reruns_open(store);
     business_days_open(store);
@@ -110,6 +112,7 @@ static void close_private_tables(struct store *store)
     business_days_close(store);
     reruns_close(store);
     ledger_close(store);
+    key_hashes_close(store);
     rows_close(store);
     tokens_close(store);
     batches_close(store);

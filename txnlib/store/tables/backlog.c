@@ -18,6 +18,7 @@ struct span {
     uint64_t first_id;
     uint64_t last_id;
     uint64_t counts[STATE_COUNT];
+    struct span_tally tallies[PRIORITY_LAST + 1];
     bool is_batch;
     bool dirty;
 };
@@ -70,6 +71,7 @@ struct backlog *backlog_of(struct store *store, const char *type)
     if (!backlog) {
         backlog = g_new0(struct backlog, 1);
         backlog->type = g_ascii_strup(type, -1);
+        backlog->priority = PRIORITY_DEFAULT;
         backlog->spans = g_ptr_array_new_with_free_func(g_free);
         g_hash_table_insert(backlogs->by_type, backlog->type, backlog);
         g_ptr_array_add(backlogs->all, backlog);
@@ -119,25 +121,59 @@ void backlog_count_batch(const struct store *store, uint64_t first_id, uint64_t 
     }
 }
 
-uint64_t backlog_next_stretch(const GPtrArray *backlogs, unsigned states, uint64_t *from)
+unsigned backlog_priorities(const GPtrArray *backlogs)
 {
-    const struct span *first = NULL;
+    unsigned priorities = 0;
+    for (guint i = 0; i < backlogs->len; i++) {
+        const struct backlog *backlog = backlogs->pdata[i];
+        if (backlog->counts[TXNMON_STATE_WAITING] == 0)
+            continue;
+        for (unsigned given = 0; given <= PRIORITY_LAST; given++)
+            priorities |= backlog->by_priority[given] ? 1U << backlog_priority(backlog, given) : 0;
+    }
+    return priorities;
+}
+
+struct stretch {
+    uint64_t first_id;
+    uint64_t last_id; /* 0 if it is empty */
+};
+
+static struct stretch stretch_of(const struct span *span, unsigned priority)
+{
+    if (!priority)
+        return (struct stretch){span->first_id, span->last_id};
+    struct stretch stretch = {UINT64_MAX, 0};
+    for (unsigned given = 0; given <= priority; given += priority) {
+        const struct span_tally *tally = &span->tallies[given];
+        if (tally->count > 0 && backlog_priority(span->backlog, given) == priority) {
+            stretch.first_id = MIN(stretch.first_id, span->first_id + tally->first);
+            stretch.last_id = MAX(stretch.last_id, span->first_id + tally->last);
+        }
+    }
+    return stretch;
+}
+
+uint64_t backlog_next_stretch(const GPtrArray *backlogs, unsigned states, unsigned priority,
+                              uint64_t *from)
+{
+    struct stretch first = {UINT64_MAX, 0};
     for (guint i = 0; i < backlogs->len; i++) {
         const struct backlog *backlog = backlogs->pdata[i];
         if (backlog_count(backlog, states) == 0)
             continue;
         for (guint at = find_span(backlog, *from); at < backlog->spans->len; at++) {
             const struct span *span = backlog->spans->pdata[at];
-            if (sum(span->counts, states) > 0) {
-                first = first && first->first_id <= span->first_id ? first : span;
+            struct stretch stretch = stretch_of(span, priority);
+            if (stretch.last_id >= MAX(*from, 1) && sum(span->counts, states) > 0) {
+                first = first.first_id <= stretch.first_id ? first : stretch;
                 break;
             }
         }
     }
-    if (!first)
-        return 0;
-    *from = MAX(*from, first->first_id);
-    return first->last_id;
+    if (first.last_id)
+        *from = MAX(*from, first.first_id);
+    return first.last_id;
 }
 
 static void change(struct store *store, struct span *span, enum txnmon_state state, int64_t by)
@@ -163,37 +199,82 @@ static struct span *add_span(struct backlog *backlog, uint64_t first_id)
     return span;
 }
 
-void backlog_add(struct store *store, struct backlog *backlog, uint64_t id)
+static void count_in(struct span *span, uint64_t id, unsigned priority)
+{
+    span_tally_add(&span->tallies[priority], id - span->first_id);
+    span->backlog->by_priority[priority]++;
+}
+
+static void count_out(struct store *store, struct span *span, unsigned priority)
+{
+    if (span->tallies[priority].count-- == 0)
+        table_panic_damaged(store, TABLE_BACKLOG);
+    span->backlog->by_priority[priority]--;
+}
+
+/* For a new span. Returns how much work they count. */
+static uint64_t set_tallies(struct span *span, const struct span_tally tallies[PRIORITY_LAST + 1])
+{
+    uint64_t count = 0;
+    for (unsigned priority = 0; priority <= PRIORITY_LAST; priority++) {
+        span->tallies[priority] = tallies[priority];
+        span->backlog->by_priority[priority] += tallies[priority].count;
+        count += tallies[priority].count;
+    }
+    return count;
+}
+
+void backlog_add(struct store *store, struct backlog *backlog, uint64_t id, unsigned priority)
 {
     GPtrArray *spans = backlog->spans;
     struct span *span = spans->len > 0 ? spans->pdata[spans->len - 1] : NULL;
     if (!span || span->is_batch || id - span->first_id >= SPAN_WIDTH)
         span = add_span(backlog, id);
     span->last_id = id;
+    count_in(span, id, priority);
     change(store, span, TXNMON_STATE_WAITING, 1);
     touch(store, span);
 }
 
 void backlog_add_batch(struct store *store, struct backlog *backlog, uint64_t first_id,
-                       uint64_t last_id, uint64_t count)
+                       uint64_t last_id, const struct span_tally tallies[PRIORITY_LAST + 1])
 {
     struct span *span = add_span(backlog, first_id);
     span->last_id = last_id;
     span->is_batch = true;
-    change(store, span, TXNMON_STATE_WAITING, (int64_t)count);
+    change(store, span, TXNMON_STATE_WAITING, (int64_t)set_tallies(span, tallies));
     touch(store, span);
 }
 
-void backlog_move(struct store *store, struct backlog *backlog, uint64_t id, enum txnmon_state from,
-                  enum txnmon_state to)
+static struct span *span_of(struct store *store, const struct backlog *backlog, uint64_t id)
 {
     guint at = find_span(backlog, id);
     struct span *span = at < backlog->spans->len ? backlog->spans->pdata[at] : NULL;
-    if (!span || span->first_id > id || span->counts[from] == 0)
+    if (!span || span->first_id > id)
+        table_panic_damaged(store, TABLE_BACKLOG);
+    return span;
+}
+
+void backlog_move(struct store *store, struct backlog *backlog, uint64_t id, unsigned priority,
+                  enum txnmon_state from, enum txnmon_state to)
+{
+    struct span *span = span_of(store, backlog, id);
+    if (span->counts[from] == 0)
         table_panic_damaged(store, TABLE_BACKLOG);
     change(store, span, from, -1);
-    if (!state_is_final(to))
+    if (state_is_final(to))
+        count_out(store, span, priority);
+    else
         change(store, span, to, 1);
+    touch(store, span);
+}
+
+void backlog_set_priority(struct store *store, struct backlog *backlog, uint64_t id, unsigned from,
+                          unsigned to)
+{
+    struct span *span = span_of(store, backlog, id);
+    count_out(store, span, from);
+    count_in(span, id, to);
     touch(store, span);
 }
 
@@ -214,6 +295,15 @@ static void save(struct store *store, struct span *span)
     writer_number(out, span->is_batch);
     for (int state = 0; state <= LAST_STORED; state++)
         writer_number(out, span->counts[state]);
+    for (unsigned priority = 0; priority <= PRIORITY_LAST; priority++) {
+        const struct span_tally *tally = &span->tallies[priority];
+        if (tally->count > 0) {
+            writer_number(out, priority);
+            writer_number(out, tally->count);
+            writer_number(out, tally->first);
+            writer_number(out, tally->last);
+        }
+    }
     table_put(store, TABLE_BACKLOG, buffer_bytes(out));
 }
 
@@ -223,6 +313,23 @@ void backlog_flush(struct store *store)
     for (guint i = 0; i < dirty->len; i++)
         save(store, dirty->pdata[i]);
     g_ptr_array_set_size(dirty, 0);
+}
+
+/* Returns whether they agree with the span's counts. Format 1 has none, and no priorities. */
+static bool read_tallies(struct reader *in, struct span *span)
+{
+    uint64_t unfinished = sum(span->counts, BACKLOG_UNFINISHED);
+    uint32_t width = (uint32_t)(span->last_id - span->first_id);
+    struct span_tally tallies[PRIORITY_LAST + 1] = {0};
+    if (in->left == 0)
+        tallies[0] = (struct span_tally){(uint32_t)unfinished, 0, width};
+    while (in->left > 0) {
+        struct span_tally *tally = &tallies[reader_bounded(in, PRIORITY_LAST)];
+        tally->count = reader_bounded(in, UINT32_MAX);
+        tally->first = reader_bounded(in, width);
+        tally->last = reader_bounded(in, width);
+    }
+    return set_tallies(span, tallies) == unfinished;
 }
 
 static void load(struct store *store)
@@ -237,7 +344,7 @@ static void load(struct store *store)
     span->is_batch = reader_bounded(&in, 1);
     for (int state = 0; state <= LAST_STORED; state++)
         change(store, span, (enum txnmon_state)state, reader_bounded(&in, UINT32_MAX));
-    if (key.failed || !reader_finished(&in))
+    if (key.failed || !read_tallies(&in, span) || !reader_finished(&in))
         table_panic_damaged(store, TABLE_BACKLOG);
 }
 
@@ -258,6 +365,7 @@ void backlog_reread(struct store *store)
     for (guint i = 0; i < backlogs->all->len; i++) {
         struct backlog *backlog = backlogs->all->pdata[i];
         memset(backlog->counts, 0, sizeof backlog->counts);
+        memset(backlog->by_priority, 0, sizeof backlog->by_priority);
         g_ptr_array_set_size(backlog->spans, 0);
     }
     table_key_clear(store);

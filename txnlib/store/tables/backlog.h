@@ -9,16 +9,24 @@
 #include <glib.h>
 
 #include "txnlib/model/state.h"
+#include "txnlib/model/transaction.h"
 
 struct store;
 
 /* One type's. It lasts as long as the store is open. */
 struct backlog {
-    char *type;                   /* in upper case */
-    uint64_t counts[STATE_COUNT]; /* of the states that are not final */
+    char *type;                              /* in upper case */
+    uint64_t counts[STATE_COUNT];            /* of the states that are not final */
+    uint64_t by_priority[PRIORITY_LAST + 1]; /* the same work, by the priority that it was given */
+    unsigned priority; /* of work that was given none; the store's user sets it */
     GPtrArray *spans;
     void *owner; /* for the store's user */
 };
+
+static inline unsigned backlog_priority(const struct backlog *backlog, unsigned given)
+{
+    return given ? given : backlog->priority;
+}
 
 /* A set of states. */
 #define BACKLOG_STATE(state) (1U << (state))
@@ -34,6 +42,9 @@ const GPtrArray *backlog_all(const struct store *store);
 
 uint64_t backlog_count(const struct backlog *backlog, unsigned states);
 
+/* A bit for each priority in which any of them may have waiting work. */
+unsigned backlog_priorities(const GPtrArray *backlogs);
+
 /* The unfinished work of all types. */
 uint64_t backlog_total(const struct store *store);
 
@@ -43,19 +54,37 @@ void backlog_count_batch(const struct store *store, uint64_t first_id,
 
 /*
  * The first stretch of ids at or after `*from` in which one of `backlogs` may have work in one of
- * `states`. Moves `*from` to its start and returns its last id, or returns 0.
+ * `states`, and with `priority` unless that is 0. Moves `*from` to its start and returns its last
+ * id, or returns 0.
  */
-uint64_t backlog_next_stretch(const GPtrArray *backlogs, unsigned states, uint64_t *from);
+uint64_t backlog_next_stretch(const GPtrArray *backlogs, unsigned states, unsigned priority,
+                              uint64_t *from);
 
 /* The rest is for the store's own files. */
 
-/* New waiting work: one submission, or the `count` rows of this type in a batch. */
-void backlog_add(struct store *store, struct backlog *backlog, uint64_t id);
-void backlog_add_batch(struct store *store, struct backlog *backlog, uint64_t first_id,
-                       uint64_t last_id, uint64_t count);
+/* A span's unfinished work of one given priority. It lies between two offsets from its start. */
+struct span_tally {
+    uint32_t count;
+    uint32_t first;
+    uint32_t last;
+};
 
-void backlog_move(struct store *store, struct backlog *backlog, uint64_t id, enum txnmon_state from,
-                  enum txnmon_state to);
+static inline void span_tally_add(struct span_tally *tally, uint64_t offset)
+{
+    tally->first = tally->count > 0 ? MIN(tally->first, (uint32_t)offset) : (uint32_t)offset;
+    tally->last = tally->count > 0 ? MAX(tally->last, (uint32_t)offset) : (uint32_t)offset;
+    tally->count++;
+}
+
+/* New waiting work: one submission, or the rows of this type in a batch. */
+void backlog_add(struct store *store, struct backlog *backlog, uint64_t id, unsigned priority);
+void backlog_add_batch(struct store *store, struct backlog *backlog, uint64_t first_id,
+                       uint64_t last_id, const struct span_tally tallies[PRIORITY_LAST + 1]);
+
+void backlog_move(struct store *store, struct backlog *backlog, uint64_t id, unsigned priority,
+                  enum txnmon_state from, enum txnmon_state to);
+void backlog_set_priority(struct store *store, struct backlog *backlog, uint64_t id, unsigned from,
+                          unsigned to);
 
 uint64_t backlog_last_id(const struct store *store);
 void backlog_open(struct store *store);

@@ -7,7 +7,8 @@
 struct store;
 
 enum {
-    BATCH_FINGERPRINT_SIZE = 64
+    BATCH_FINGERPRINT_SIZE = 64,
+    BATCHES_KEY_HASHES = 'k', /* the first byte of the keys that key_hashes.c has in this table */
 };
 
 struct batch {

@@ -32,6 +32,7 @@ struct store {
     struct store_news news; /* of a following one */
     bool journal_was_short; /* its own disk was the last to be found short of room */
     void *memory[TABLE_COUNT];
+    struct key_hashes *key_hashes;       /* see key_hashes.h */
     GArray *losses;                      /* see txnlib/store/ledger/reruns.h */
     struct business_days *business_days; /* see txnlib/store/ledger/business_days.h */
 };
