@@ -36,7 +36,7 @@ the worker exits inside the call, and the program is opened again.
 *txnmon_program_open*(program, state), *txnmon_program_process*(state, txn), *txnmon_program_close*(state)
 	A module defines these, of which only the second is required. The first returns
 	0 when it is ready. The second returns *TXNMON_DONE*, which alone commits its
-	changes, *TXNMON_RETRY* or *TXNMON_FAILED*.
+	changes, *TXNMON_RETRY*, *TXNMON_FAILED* or *TXNMON_REJECTED*.
 
 *txnmon_program_set_message*(program, text)
 	Say why it cannot open.
@@ -71,6 +71,9 @@ the worker exits inside the call, and the program is opened again.
 
 *txnmon_txn_set_message*(txn, text), *txnmon_txn_set_output*(txn, name, value)
 	Set the completion message, and a named output.
+
+*txnmon_txn_set_progress*(txn, done, total, text), *txnmon_txn_stopping*(txn)
+	Say how far a long attempt has come, and ask whether it is to stop.
 
 *txnmon_decimal_add*(result, a, b), *txnmon_decimal_subtract*(result, a, b)
 	Exact arithmetic on text such as -919.00, into *TXNMON_DECIMAL_SIZE* bytes. These

@@ -164,6 +164,10 @@ settings of EVERY PROGRAM.
 	The module is a COBOL main program, which knows nothing of txnmon. Each run is
 	one transaction, and its USING items are the first record in *layout*.
 
+*rejected_status* = _N_
+	The exit status of a command, or the return code of a main program, that means
+	rejected. There is no default.
+
 *max_return_code* = 0
 	The highest return code with which a main program is done. The code is the
 	output *return_code*.

@@ -233,8 +233,9 @@ members. Output without it is for people, and may change.
 *messages* [*--follow*] [*--job* _JOB_] [*--business-date* _DATE_] [*--after* _SEQ_] [*--json*]
 	Completion messages, by seq. Following goes on through a restart.
 
-*batches* [_N_] [*--json*]
-	What has become of every row of each batch, or of one.
+*batches* [_N_ [*--rejected*]] [*--json*]
+	What has become of every row of each batch, or of one. *--rejected* prints the
+	rejected rows with their reasons, to be corrected and given to *submit --file*.
 
 *loads* [_N_] [*--json*]
 	The loads of master files, or the rows of one with the values before.
@@ -361,7 +362,8 @@ action does not apply to. The reason is kept, with who and when.
 A transaction must match all that are given.
 
 *--state* _STATE_
-	One of waiting, running, held, done, failed, in_doubt and skipped. Blocked and
+	One of waiting, running, held, done, rejected, failed, in_doubt and skipped.
+	Blocked and
 	delayed transactions are waiting.
 
 *--type* _TYPE_, *--key* _KEY_, *--job* _JOB_, *--batch* _N_

@@ -1,5 +1,9 @@
 #include "monitors/policy/retry.h"
 
+enum {
+    MOST_FREE_STOPS = 100
+};
+
 static int64_t doubled(int64_t first, unsigned times, int64_t longest)
 {
     int64_t delay = first;
@@ -18,6 +22,7 @@ static const struct {
     [ENDING_REJECTED] = {TXNMON_STATE_REJECTED},
     [ENDING_INTERRUPTED] = {TXNMON_STATE_FAILED, .is_unknown = true},
     [ENDING_RETRY] = {TXNMON_STATE_WAITING, .is_charged = true},
+    [ENDING_STOPPED] = {TXNMON_STATE_WAITING},
     [ENDING_CRASHED] = {TXNMON_STATE_WAITING, .is_charged = true, .is_unknown = true},
     [ENDING_TIMED_OUT] = {TXNMON_STATE_WAITING, .is_charged = true, .is_unknown = true},
     [ENDING_CUT_SHORT] = {TXNMON_STATE_WAITING, .is_unknown = true},
@@ -36,6 +41,16 @@ struct verdict retry_judge(const struct program *program, enum ending ending, ui
     verdict.posts = verdict.state == TXNMON_STATE_DONE;
     verdict.completes = verdict.state != TXNMON_STATE_WAITING;
     return verdict;
+}
+
+enum ending retry_after_stop(uint32_t earlier_attempts)
+{
+    return earlier_attempts < MOST_FREE_STOPS ? ENDING_STOPPED : ENDING_RETRY;
+}
+
+int64_t retry_time_to_stop(int64_t timeout, int64_t grace)
+{
+    return MIN(timeout / 5, grace);
 }
 
 int64_t retry_remaining(int64_t due, int64_t now, int64_t longest)

@@ -12,11 +12,20 @@ struct verdict {
     enum txnmon_state state;
     uint32_t charged; /* attempts that now count against its retries */
     int64_t delay;    /* before it may run again */
-    bool posts;       /* its writes are made, and the rest of its claim may go on */
+    bool posts;       /* its writes are made */
     bool completes;   /* it gets a completion message */
 };
 
 struct verdict retry_judge(const struct program *program, enum ending ending, uint32_t charged);
+
+/*
+ * The ending of a handler that was asked to stop, and asked for a retry. It is charged only after
+ * very many attempts, so that work which never fits its timeout comes to fail.
+ */
+enum ending retry_after_stop(uint32_t earlier_attempts);
+
+/* How long before its timeout an attempt is asked to stop. */
+int64_t retry_time_to_stop(int64_t timeout, int64_t grace);
 
 /*
  * What is left of a delay that was stored as a time of day. A clock that has since stepped back

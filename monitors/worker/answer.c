@@ -244,6 +244,12 @@ void answer_request(struct attempt *attempt, const struct request *request, stru
     case REQUEST_SUBMIT:
         calls->submit(attempt, &request->follow_on, NULL);
         break;
+    case REQUEST_PROGRESS:
+        calls->set_progress(attempt, request->done, request->total, request->message);
+        break;
+    case REQUEST_STOPPING:
+        answer->is_stopping = calls->is_stopping(attempt);
+        break;
     case REQUEST_OUTCOME:
         for (guint i = 0; i < request->outputs->len; i += 2)
             calls->set_output(attempt, request->outputs->pdata[i], request->outputs->pdata[i + 1]);

@@ -14,6 +14,7 @@ struct answer {
     const struct definition *definition; /* NULL for a text file */
     const char *text;                    /* a value, a key or a record's number; or NULL */
     bool has_more;                       /* after a scan's page */
+    bool is_stopping;
 };
 
 /* A fault voids the attempt. */

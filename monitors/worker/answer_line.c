@@ -39,6 +39,8 @@ void answer_line_obey(struct attempt *attempt, const struct request *request, GS
         g_string_append(value, answer.has_more ? "],\"more\":true" : "],\"more\":false");
     else if (request->kind == REQUEST_DESCRIBE && answer.definition)
         definition_describe(answer.definition, request->file, value);
+    else if (request->kind == REQUEST_STOPPING)
+        g_string_append(value, answer.is_stopping ? "true" : "false");
     else if (answer.text)
         member_append_text(value, answer.text);
 }

@@ -15,6 +15,7 @@
 struct attempt {
     const struct program *program;
     struct view *view;
+    struct result_buffer *result_buffer;
     struct record_pool *records;
     struct typed *typed;
     struct item_calls *item_calls;
@@ -390,6 +391,18 @@ static void call_set_message(void *attempt, const char *text)
     attempt_set_message(attempt, message_bytes(text ? text : ""));
 }
 
+static void call_set_progress(void *data, uint64_t done, uint64_t total, const char *text)
+{
+    const struct attempt *attempt = data;
+    result_buffer_set_report(attempt->result_buffer, done, total, text ? text : "");
+}
+
+static bool call_is_stopping(void *data)
+{
+    const struct attempt *attempt = data;
+    return result_buffer_is_stopping(attempt->result_buffer);
+}
+
 static void call_set_output(void *data, const char *name, const char *value)
 {
     struct attempt *attempt = data;
@@ -511,6 +524,8 @@ static const struct txn_operations OPERATIONS = {
     .submit = call_submit,
     .set_message = call_set_message,
     .set_output = call_set_output,
+    .set_progress = call_set_progress,
+    .is_stopping = call_is_stopping,
     .lay_out = call_lay_out,
     .use_item = call_use_item,
     .use_file = call_use_file,
@@ -522,11 +537,13 @@ static const struct txn_operations OPERATIONS = {
     .announce_effect = call_announce_effect,
 };
 
-struct attempt *attempt_new(const struct program *program, struct view *view)
+struct attempt *attempt_new(const struct program *program, struct view *view,
+                            struct result_buffer *result_buffer)
 {
     struct attempt *attempt = g_new0(struct attempt, 1);
     attempt->program = program;
     attempt->view = view;
+    attempt->result_buffer = result_buffer;
     attempt->txn = (struct txnmon_txn){
         .report = {.message = ""},
         .position = &attempt->position,

@@ -14,8 +14,9 @@
 /* One object serves each attempt of a worker in turn. */
 struct attempt;
 
-/* Both are borrowed for its life. */
-struct attempt *attempt_new(const struct program *program, struct view *view);
+/* All are borrowed for its life. */
+struct attempt *attempt_new(const struct program *program, struct view *view,
+                            struct result_buffer *result_buffer);
 void attempt_free(struct attempt *attempt);
 
 void attempt_begin(struct attempt *attempt, const struct claim *claim);

@@ -37,7 +37,8 @@ static const char *explain(const char *program, int cause)
 }
 
 /* Returns 0 or an errno. */
-static int spawn(struct child *child, char **arguments, char **environment, bool by_writes)
+static int spawn(struct child *child, char **arguments, char **environment, bool by_writes,
+                 int third)
 {
     int input[2] = {-1, -1};
     int output[2] = {-1, -1};
@@ -48,6 +49,8 @@ static int spawn(struct child *child, char **arguments, char **environment, bool
         posix_spawn_file_actions_init(&actions);
         posix_spawn_file_actions_adddup2(&actions, input[0], STDIN_FILENO);
         posix_spawn_file_actions_adddup2(&actions, output[1], STDOUT_FILENO);
+        if (third >= 0)
+            posix_spawn_file_actions_adddup2(&actions, third, STDERR_FILENO + 1);
         cause = posix_spawnp(&child->pid, arguments[0], &actions, NULL, arguments, environment);
         posix_spawn_file_actions_destroy(&actions);
     }
@@ -58,12 +61,15 @@ static int spawn(struct child *child, char **arguments, char **environment, bool
     return cause;
 }
 
-struct child *child_start(char **arguments, char **environment, bool by_writes, GError **error)
+struct child *child_start(char **arguments, char **environment, bool by_writes, int third,
+                          GError **error)
 {
     struct child *child = g_new(struct child, 1);
-    *child =
-        (struct child){.input = g_string_new(""), .output = g_string_new(""), .exit_watch = -1};
-    int cause = spawn(child, arguments, environment, by_writes);
+    *child = (struct child){.input = g_string_new(""),
+                            .output = g_string_new(""),
+                            .exit_watch = -1,
+                            .also_watched = -1};
+    int cause = spawn(child, arguments, environment, by_writes, third);
     if (cause != 0) {
         g_set_error(error, HANDLER_ERROR, cause, "cannot run %s: %s", arguments[0],
                     explain(arguments[0], cause));
@@ -180,6 +186,7 @@ static bool await_progress(struct child *child, bool wants_room, int timeout)
         {.fd = child->exit_watch, .events = POLLIN},
         {.fd = child->output_pipe, .events = POLLIN},
         {.fd = wants_room ? child->input_pipe : -1, .events = POLLOUT},
+        {.fd = child->also_watched, .events = POLLIN},
     };
     poll(sources, G_N_ELEMENTS(sources), timeout < 0 ? LONGEST_POLL : timeout);
     if (sources[0].revents)

@@ -24,13 +24,16 @@ struct child {
     int input_gauge; /* the pipe's other end, to see what is left in it */
     int output_pipe;
     int exit_watch;
+    int also_watched; /* the caller's, or -1: input on it ends a wait too */
 };
 
 /*
  * NULL if it cannot be executed. The error has the errno as its code, and says the way out. With
- * `by_writes`, child_exchange() takes one of its writes at a time.
+ * `by_writes`, child_exchange() takes one of its writes at a time. `third` becomes its descriptor
+ * 3, unless it is -1.
  */
-struct child *child_start(char **arguments, char **environment, bool by_writes, GError **error);
+struct child *child_start(char **arguments, char **environment, bool by_writes, int third,
+                          GError **error);
 
 /* Kills it first, unless it has exited. Accepts NULL. */
 void child_free(struct child *child);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "monitors/worker/child.h"
+#include "monitors/worker/command_socket.h"
 #include "monitors/worker/handler.h"
 #include "monitors/worker/leftovers.h"
 #include "refdata/settings/job_user.h"
@@ -133,6 +134,8 @@ static enum ending ending_of(const struct program *program, int status)
         return ENDING_CRASHED;
     if (WEXITSTATUS(status) == EX_OK)
         return ENDING_DONE;
+    if ((unsigned)WEXITSTATUS(status) == program->rejected_status)
+        return ENDING_REJECTED;
     return WEXITSTATUS(status) == EX_TEMPFAIL ? ENDING_RETRY : ENDING_FAILED;
 }
 
@@ -174,8 +177,12 @@ static bool command_run(void *handler, struct attempt *attempt, GError **error)
         attempt_void(attempt, "its user %s no longer exists", transaction->user);
         return true;
     }
-    struct child *child =
-        child_start(as_user ? as_user : program->arguments, environment, false, error);
+    struct command_socket socket;
+    command_socket_open(&socket);
+    struct child *child = child_start(as_user ? as_user : program->arguments, environment, false,
+                                      socket.command, error);
+    if (!child)
+        command_socket_close(&socket);
     if (!child && (*error)->code == E2BIG && !program->input_only) {
         g_clear_error(error);
         g_autofree char *longest = variables_longest(environment);
@@ -191,9 +198,13 @@ static bool command_run(void *handler, struct attempt *attempt, GError **error)
     g_string_append_len(child->input, input->str, (gssize)input->len);
     child->input_ends = child->pipes_outlast = true;
     while (!child->exited) {
+        child->also_watched = socket.own;
         child_exchange(child, -1);
         g_string_truncate(child->output, OUTPUT_KEPT);
+        command_socket_serve(&socket, attempt);
     }
+    child->also_watched = -1;
+    command_socket_close(&socket);
     conclude(program, attempt, child);
     child_free(child);
     return true;

@@ -178,8 +178,8 @@ static bool mentions(const GString *text, const char *member)
 
 static bool has_question(const GString *text)
 {
-    static const char *const members[] = {"\"read\"", "\"next_key\"", "\"get\"",
-                                          "\"scan\"", "\"describe\"", "\"confirm\""};
+    static const char *const members[] = {"\"read\"",     "\"next_key\"", "\"get\"",     "\"scan\"",
+                                          "\"describe\"", "\"confirm\"",  "\"stopping\""};
     for (size_t i = 0; i < G_N_ELEMENTS(members); i++)
         if (mentions(text, members[i]))
             return true;
@@ -283,7 +283,7 @@ static bool start(struct coprocess *coprocess, GError **error)
     /* By this a coprocess can tell itself from its children, which inherit its variables. */
     g_autofree char *worker = g_strdup_printf("%d", getpid());
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "TXNMON_WORKER", worker, TRUE);
-    coprocess->child = child_start(coprocess->program->arguments, environment, true, error);
+    coprocess->child = child_start(coprocess->program->arguments, environment, true, -1, error);
     coprocess->has_served = false;
     if (coprocess->child)
         child_narrow_input(coprocess->child);

@@ -138,6 +138,7 @@ static void *module_open(const struct program *program, GError **error)
     module->program.assigned_files = program->assigned_files;
     module->program.is_main = program->main;
     module->program.max_return_code = program->max_return_code;
+    module->program.rejected_status = program->rejected_status;
     if (!load_library(LIBDIR, "libtxnmon.so.1", error) || !prepare_for_cobol(path, error) ||
         !load(module, program, error))
         return NULL;

@@ -21,6 +21,7 @@ enum {
     MEMBER_IMAGE,
     MEMBER_START,
     MEMBER_LIMIT,
+    MEMBER_TOTAL,
     MEMBER_ID,
     MEMBER_QUIET,
     MEMBER_MESSAGE,
@@ -52,6 +53,9 @@ static const char *const MEMBER_NAMES[MEMBER_COUNT] = {
     [MEMBER_IMAGE] = "image",
     [MEMBER_START] = "start",
     [MEMBER_LIMIT] = "limit",
+    [REQUEST_PROGRESS] = "progress",
+    [MEMBER_TOTAL] = "total",
+    [REQUEST_STOPPING] = "stopping",
 };
 
 static const struct {
@@ -60,7 +64,8 @@ static const struct {
 } FORMS[] = {
     [REQUEST_BLANK] =
         {0, "a line has one of \"outcome\", \"read\", \"next_key\", \"write\", "
-            "\"delete\", \"get\", \"put\", \"insert\", \"scan\", \"describe\" and \"submit\""},
+            "\"delete\", \"get\", \"put\", \"insert\", \"scan\", \"describe\", \"submit\", "
+            "\"progress\" and \"stopping\""},
     [REQUEST_READ] = {BIT(MEMBER_KEY) | BIT(MEMBER_CONFIRM),
                       "\"read\" goes with \"key\" and \"confirm\" alone"},
     [REQUEST_NEXT_KEY] = {BIT(MEMBER_AFTER) | BIT(MEMBER_CONFIRM),
@@ -81,6 +86,9 @@ static const struct {
          "\"scan\" goes with \"key\", \"start\", \"after\", \"limit\" and \"confirm\" alone"},
     [REQUEST_DESCRIBE] = {BIT(MEMBER_CONFIRM), "\"describe\" goes with \"confirm\" alone"},
     [REQUEST_SUBMIT] = {0, "\"submit\" goes alone"},
+    [REQUEST_PROGRESS] = {BIT(MEMBER_TOTAL) | BIT(MEMBER_MESSAGE),
+                          "\"progress\" goes with \"total\" and \"message\" alone"},
+    [REQUEST_STOPPING] = {BIT(MEMBER_CONFIRM), "\"stopping\" goes with \"confirm\" alone"},
     [REQUEST_OUTCOME] =
         {BIT(MEMBER_ID) | BIT(MEMBER_QUIET) | BIT(MEMBER_MESSAGE) | BIT(MEMBER_OUTPUTS),
          "\"outcome\" goes with \"id\", \"quiet\", \"message\" and \"outputs\" alone"},
@@ -206,6 +214,19 @@ static const char *read_limit(const char *text, struct request *request)
     return NULL;
 }
 
+static const char *read_progress(const char *values[MEMBER_COUNT], struct request *request)
+{
+    const char *texts[] = {values[REQUEST_PROGRESS], values[MEMBER_TOTAL]};
+    guint64 numbers[2] = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        if (texts[i] && !g_ascii_string_to_unsigned(texts[i], 10, 0, INT64_MAX, &numbers[i], NULL))
+            return "\"progress\" and \"total\" are whole numbers from 0";
+    request->done = numbers[0];
+    request->total = numbers[1];
+    request->message = values[MEMBER_MESSAGE];
+    return NULL;
+}
+
 const char *request_parse(struct bytes line, struct request *request)
 {
     /* Python spells a stray byte as half a pair, and one in a message must not void the work. */
@@ -230,6 +251,8 @@ const char *request_parse(struct bytes line, struct request *request)
         request->message = values[MEMBER_MESSAGE];
         return request_read_outcome(values[kind], request);
     }
+    if (kind == REQUEST_PROGRESS)
+        return read_progress(values, request);
     request->file = values[kind];
     request->after = values[MEMBER_AFTER];
     request->image = values[MEMBER_IMAGE];
@@ -250,7 +273,7 @@ const char *request_name(const struct request *request)
 bool request_is_answered(const struct request *request)
 {
     const unsigned questions = BIT(REQUEST_READ) | BIT(REQUEST_NEXT_KEY) | BIT(REQUEST_GET) |
-                               BIT(REQUEST_SCAN) | BIT(REQUEST_DESCRIBE);
+                               BIT(REQUEST_SCAN) | BIT(REQUEST_DESCRIBE) | BIT(REQUEST_STOPPING);
     return request->confirm || questions & BIT(request->kind);
 }
 

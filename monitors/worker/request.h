@@ -19,6 +19,8 @@ enum request_kind {
     REQUEST_SCAN,
     REQUEST_DESCRIBE,
     REQUEST_SUBMIT,
+    REQUEST_PROGRESS,
+    REQUEST_STOPPING,
     REQUEST_OUTCOME,
 };
 
@@ -45,6 +47,9 @@ struct request {
 
     struct transaction follow_on;
     struct records_builder records; /* holds its records */
+
+    uint64_t done;
+    uint64_t total;
 
     const char *id;
     bool quiet; /* it will write nothing more before it has read the next transaction */

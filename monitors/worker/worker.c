@@ -58,7 +58,7 @@ bool worker_run_claim(struct worker *worker, GError **error)
         result.started_at = started_at;
         result.duration = now - begun;
         post(worker, &result);
-        if (result.ending != ENDING_DONE)
+        if (result.ending != ENDING_DONE && result.ending != ENDING_REJECTED)
             break;
         if (claim.rest.left > 0 && result_may_be_refused(&result, &claim.row)) {
             await_settlement(worker);
@@ -86,7 +86,7 @@ const char *worker_open(struct worker *worker, int site)
     uint64_t slot = member_count(object, "slot");
     worker->slot = slot ? attempt_slots_map(site, slot, 1) : NULL;
     worker->view = view_new(worker->channel, worker->result_buffer);
-    worker->attempt = attempt_new(worker->program, worker->view);
+    worker->attempt = attempt_new(worker->program, worker->view, worker->result_buffer);
     return NULL;
 }
 

@@ -1,4 +1,6 @@
 /* The category `N37`, and what its programs share with single-transaction monitors. */
+#include <sysexits.h>
+
 #include "refdata/categories/assign.h"
 #include "refdata/categories/categories.h"
 #include "refdata/categories/executable.h"
@@ -7,6 +9,10 @@
 #include "refdata/syntax/suggest.h"
 #include "txnlib/model/text.h"
 #include "txnlib/model/transaction.h"
+
+enum {
+    LAST_OWN_STATUS = 125 /* of a command */
+};
 
 #define PROGRAM(member) offsetof(struct program, member)
 
@@ -110,6 +116,8 @@ const struct setting category_programs_settings[] = {
     {"max_wait", setting_seconds, PROGRAM(max_wait), .most = LIMIT_SECONDS},
     {"main", setting_flag, PROGRAM(main), .initial = false},
     {"max_return_code", setting_count, PROGRAM(max_return_code), .most = LIMIT_RETURN_CODE},
+    {"rejected_status", setting_count, PROGRAM(rejected_status), .least = 1,
+     .most = LIMIT_RETURN_CODE},
     {"layout", read_layout, .offset = PROGRAM(layout)},
     {"assign", assign_read, .offset = 0},
     {"record_encoding", read_record_encoding, .offset = PROGRAM(record_encoding)},
@@ -241,6 +249,26 @@ static void check_main(const struct entry *entry, struct program *program)
         program->timeout = 0;
 }
 
+static void check_rejected_status(const struct entry *entry, const struct program *program)
+{
+    unsigned status = program->rejected_status;
+    const char *fault = NULL;
+    if (status == 0)
+        return;
+    if (program->kind != PROGRAM_COMMAND && !program->main)
+        fault = "is for a command or a COBOL main program; have this handler give the outcome "
+                "rejected, and remove it";
+    else if (program->main && status <= program->max_return_code)
+        fault = "must be above \"max_return_code\", up to which a return code means done";
+    else if (!program->main && status == EX_TEMPFAIL)
+        fault = "cannot be 75, which asks for a retry; choose another status";
+    else if (!program->main && status > LAST_OWN_STATUS)
+        fault = "must be 125 at most; with a higher status, a shell says that a program could not "
+                "be run or was killed";
+    if (fault)
+        entry_error(entry, entry_value(entry, "rejected_status"), "\"rejected_status\" %s", fault);
+}
+
 static void add_types(const struct entry *entry, struct program *program,
                       const config_setting_t *value)
 {
@@ -267,6 +295,7 @@ void category_programs_add(const struct entry *entry, struct program *program,
         program->kind == PROGRAM_MODULE && !entry_value(entry, "after_crash");
     check_main(entry, program);
     check_remote(entry, program);
+    check_rejected_status(entry, program);
     if (program->kind == PROGRAM_COMMAND)
         refuse_lock_settings(entry);
     if (program->arguments && program->kind != PROGRAM_REMOTE)

@@ -65,6 +65,7 @@ json_object *program_to_json(const struct program *program)
     member_add_flag(object, "input_only", program->input_only);
     member_add_flag(object, "main", program->main);
     member_add_count(object, "max_return_code", program->max_return_code);
+    member_add_id(object, "rejected_status", program->rejected_status);
     member_add_text(object, "after_crash", program->hold_after_crash ? "hold" : "retry");
     member_add_flag(object, "hold_after_effect", program->hold_after_effect);
     member_add_text(object, "on_failure", program->continue_on_failure ? "continue" : "block");
@@ -110,6 +111,8 @@ struct program *program_from_json(json_object *object)
         .main = member_flag(object, "main"),
         .max_return_code =
             (unsigned)MIN(member_count(object, "max_return_code"), LIMIT_RETURN_CODE),
+        .rejected_status =
+            (unsigned)MIN(member_count(object, "rejected_status"), LIMIT_RETURN_CODE),
         .continue_on_failure = g_strcmp0(member_text(object, "on_failure"), "continue") == 0,
         .priority = (unsigned)member_count(object, "priority"),
         .retries = (unsigned)MIN(member_count(object, "retries"), LIMIT_RETRIES),

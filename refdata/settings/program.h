@@ -45,6 +45,7 @@ struct program {
     bool input_only;       /* a command gets no variable for a field */
     bool main;             /* a COBOL module whose one run is a transaction; never dedicated */
     unsigned max_return_code;
+    unsigned rejected_status; /* of a command or a main program, or 0 */
     bool hold_after_crash;
     bool hold_after_effect; /* the same, once it has announced an effect outside the store */
     bool writes_outside;    /* no setting, nor for a worker: its module writes an unassigned file */

@@ -79,7 +79,7 @@ static void read_the_rest(struct store *store)
         tokens_find(store, fuzz_sample().uid, text, &token);
     struct batch batch;
     if (batches_by_number(store, 1, &batch) &&
-        batches_by_fingerprint(store, (struct bytes){"F", 1}, &batch))
+        batches_by_fingerprint(store, (struct bytes){"F", 1}, false, &batch))
         fuzz_use_text(batch.source);
     fuzz_use_text(master_read(store, "STOCK", "BOLT"));
 }

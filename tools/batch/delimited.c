@@ -31,6 +31,8 @@ struct delimited {
     GStrv headings; /* of every column; one that is empty has no field */
     size_t *columns;
     size_t field_count;
+    size_t reason_column; /* or 0 */
+    GString *unguarded;   /* the cells of a row, where there is such a column */
     size_t least_cells;
     size_t most_cells;
     struct buffer names;
@@ -57,6 +59,8 @@ static void delimited_free(struct input_reader *reader)
     g_strfreev(file->headings);
     g_free(file->columns);
     g_free(file->kinds);
+    if (file->unguarded)
+        g_string_free(file->unguarded, true);
     buffer_release(&file->names);
     buffer_release(&file->values);
     g_free(file);
@@ -240,7 +244,7 @@ static bool fit_to_fields(struct delimited *file, const struct raw_record *cells
         if (field < file->field_count && file->columns[field] == column) {
             buffer_append(&file->values, cell, size + 1);
             field++;
-        } else if (strspn(cell, " \t") < size) {
+        } else if (column != file->reason_column && strspn(cell, " \t") < size) {
             return fault_at_column(error, cells->number, column,
                                    "it has a value, but no name in the header; name the column, "
                                    "or give --header-line if the header is not line %" PRIu64,
@@ -249,6 +253,18 @@ static bool fit_to_fields(struct delimited *file, const struct raw_record *cells
         cell += size + 1;
     }
     return !file->values.failed || fault_no_memory(error);
+}
+
+/* Rejected rows were written with formula_guard(), which a spreadsheet saves as it found it. */
+static void unguard(struct delimited *file, struct raw_record *cells)
+{
+    GString *out = g_string_truncate(file->unguarded, 0);
+    const char *cell = cells->text.data;
+    for (size_t i = 0; i < cells->count; i++, cell += strlen(cell) + 1) {
+        formula_unguard(out, cell);
+        g_string_append_c(out, '\0');
+    }
+    cells->text = (struct bytes){out->str, out->len};
 }
 
 static bool next_cells(void *splitter, struct raw_record *cells, GError **error)
@@ -266,7 +282,7 @@ static bool delimited_next(struct input_reader *reader, struct input_row *row, G
         return false;
     }
     if (!check_width(file, &cells, error) ||
-        (file->is_listing && !check_unchanged(file, &cells, error)))
+        (file->is_listing && !file->reason_column && !check_unchanged(file, &cells, error)))
         return false;
     if (file->spaced && !file->begun && is_spaced(&cells))
         return fault_at_column(error, cells.number, 2,
@@ -277,6 +293,8 @@ static bool delimited_next(struct input_reader *reader, struct input_row *row, G
                         file->reader.header_line
                             ? "another file's header starts here; remove it, or submit each file"
                             : "it is a header; give its number with --header-line");
+    if (file->reason_column)
+        unguard(file, &cells);
     if (cells.count > file->field_count || cells.count < file->least_cells) {
         if (!fit_to_fields(file, &cells, error))
             return false;
@@ -349,6 +367,21 @@ static const char *name_fault(const char *name, GHashTable *seen)
     return g_hash_table_add(seen, g_ascii_strup(name, -1)) ? NULL : "is there twice";
 }
 
+static void find_reasons(struct delimited *file)
+{
+    for (size_t i = 0; file->headings[i]; i++)
+        if (text_same_name(g_strstrip(file->headings[i]), INPUT_REASON_FIELD))
+            file->reason_column = i + 1;
+    if (!file->reason_column)
+        return;
+    file->reader.has_reasons = true;
+    file->unguarded = g_string_new(NULL);
+    for (char **name = file->headings; *name; name++) {
+        formula_unguard(g_string_truncate(file->unguarded, 0), *name);
+        g_strlcpy(*name, file->unguarded->str, strlen(*name) + 1);
+    }
+}
+
 static bool name_fields(struct delimited *file, const struct input_options *options, GError **error)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -356,7 +389,7 @@ static bool name_fields(struct delimited *file, const struct input_options *opti
     file->reader.columns = file->columns = g_new(size_t, count);
     for (size_t column = 1; column <= count; column++) {
         const char *name = g_strstrip(file->headings[column - 1]);
-        if (!*name && !options->fields)
+        if ((!*name && !options->fields) || column == file->reason_column)
             continue;
         const char *fault = *name ? name_fault(name, seen) : "is empty";
         if (fault)
@@ -382,6 +415,7 @@ static bool begin(struct delimited *file, const struct input_options *options, G
         g_strfreev(file->headings);
         file->headings = g_strdupv((GStrv)options->fields);
     }
+    find_reasons(file);
     if (!name_fields(file, options, error))
         return false;
     const char *separator = dialect_separator_name(file->dialect.separator);

@@ -166,6 +166,11 @@ bool input_is_exact(const struct input *input)
     return input->reader->is_exact;
 }
 
+bool input_has_reasons(const struct input *input)
+{
+    return input->reader->has_reasons;
+}
+
 uint64_t input_title_lines(const struct input *input)
 {
     return input->reader->title_lines;

@@ -32,6 +32,9 @@ bool input_counts_records(const struct input *input);
  * do. */
 bool input_is_exact(const struct input *input);
 
+/* Whether it has INPUT_REASON_FIELD, and so is rejected rows. Known once a row has been read. */
+bool input_has_reasons(const struct input *input);
+
 /* How many lines above the header were taken for a title. */
 uint64_t input_title_lines(const struct input *input);
 

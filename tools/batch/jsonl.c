@@ -52,6 +52,7 @@ static bool jsonl_next(struct input_reader *reader, struct input_row *row, GErro
         return false;
     if (!records_view(&file->record, &row->record))
         return fault_no_memory(error);
+    reader->has_reasons = file->object.has_dropped;
     row->line = line.number;
     row->new_names = !bytes_equal(row->record.names, buffer_bytes(&file->names));
     if (row->new_names) {
@@ -77,6 +78,7 @@ struct input_reader *jsonl_open(struct source *source, const struct input_option
         .source = source,
         .skipper = {.first = options->skip_first.count, .last = options->skip_last.count},
         .trim = options->trim,
+        .object.dropped = INPUT_REASON_FIELD,
     };
     file->reader.skipper = &file->skipper;
     file->reader.is_exact = options->may_be_unloaded;

@@ -57,7 +57,9 @@ bool object_read_record(struct object *object, struct records_builder *records, 
             scanner_refuse(scanner, "a field's name is empty");
         buffer_append(&object->seen, name, strlen(name) + 1);
         char *value = scanner_value(scanner);
-        if (value)
+        if (object->dropped && text_same_name(name, object->dropped))
+            object->has_dropped = true;
+        else if (value)
             records_add_field(records, name, trim ? g_strstrip(value) : value);
     }
     return check_scanner(object, error) && check_names(object, error);

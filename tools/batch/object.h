@@ -9,7 +9,9 @@
 struct object {
     struct scanner scanner;
     uint64_t line;
-    struct buffer seen; /* a record's names, with those whose value is null */
+    struct buffer seen;  /* a record's names, with those whose value is null */
+    const char *dropped; /* the name of a field that is left out, or NULL */
+    bool has_dropped;
 };
 
 bool object_begin(struct object *object, const struct line *line, GError **error);

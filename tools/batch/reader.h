@@ -5,6 +5,9 @@
 #include "tools/batch/skipper.h"
 #include "tools/batch/source.h"
 
+/* The field that `batches --rejected` adds to each row. A reader leaves it out. */
+#define INPUT_REASON_FIELD "txnmon_reason"
+
 /* How to read a file. NULL, 0 and false leave each choice to the file itself. */
 struct input_options {
     const char *format;
@@ -58,6 +61,7 @@ struct input_reader {
     char separator;        /* of a delimited file */
     bool counts_records;   /* a row's `line` is the number of a record */
     bool is_exact;         /* see input_is_exact() */
+    bool has_reasons;      /* see input_has_reasons() */
     uint64_t header_line;  /* of a delimited file, or 0 */
     uint64_t title_lines;  /* passed over without being told to */
     struct skipper *skipper;

@@ -280,7 +280,11 @@ static struct typed *typed_new(struct source *source, const struct input_options
     file->columns = g_new0(guint, layout->fields->len);
     file->row = g_ptr_array_new();
     file->shape = g_string_new(NULL);
-    file->notation = notation_new(options, cells->separator);
+    /* Rejected rows have numbers as they are stored, unless a spreadsheet has saved them anew. */
+    struct input_options marks = *options;
+    if (cells->has_reasons && cells->separator == ',')
+        marks.decimal_mark = '.';
+    file->notation = notation_new(&marks, cells->separator);
     file->is_plain = layout_is_plain(layout);
     file->reader.next = typed_next;
     file->reader.free = typed_free;

@@ -147,6 +147,24 @@ char *format_record(json_object *record)
     return g_string_free(out, false);
 }
 
+char *format_progress(json_object *object)
+{
+    json_object *progress = member_object(object, "progress");
+    if (!progress)
+        return NULL;
+    uint64_t done = member_count(progress, "done");
+    uint64_t total = member_count(progress, "total");
+    const char *words = member_text(progress, "text");
+    GString *text = g_string_new(NULL);
+    if (done > 0 || total > 0 || !*words)
+        g_string_printf(text, "%" PRIu64, done);
+    if (total > 0)
+        g_string_append_printf(text, " of %" PRIu64 " (%d%%)", total,
+                               (int)(100 * (double)MIN(done, total) / (double)total));
+    g_string_append_printf(text, "%s%s", text->len > 0 && *words ? ": " : "", words);
+    return g_string_free(text, false);
+}
+
 char *format_counts(json_object *object, const char *const *names, const char *none)
 {
     GString *out = g_string_new(NULL);

@@ -43,6 +43,9 @@ char *format_age(int64_t time);
 /* A record as NAME=VALUE pairs. A value that holds a blank or a quote is in quotes. */
 char *format_record(json_object *record);
 
+/* Its handler's `progress`, as "40 of 200 (20%): Pricing"; or NULL. Not yet escaped. */
+char *format_progress(json_object *object);
+
 /* The members of `names` that are not 0, as "3 waiting, 1 in doubt"; else `none`. */
 char *format_counts(json_object *object, const char *const *names, const char *none);
 

@@ -129,7 +129,8 @@ void progress_backlog(struct progress_backlog *backlog, json_object *monitors)
     uint64_t finished = 0;
     uint64_t left = 0;
     FOR_EACH_ITEM (monitor, monitors) {
-        finished += member_count(monitor, "done") + member_count(monitor, "failed");
+        finished += member_count(monitor, "done") + member_count(monitor, "rejected") +
+                    member_count(monitor, "failed");
         if (!subsystem_says(monitor, "status", "stopped") &&
             !subsystem_says(monitor, "status", "error"))
             left += member_count(monitor, "waiting") + member_count(monitor, "running");

@@ -26,7 +26,7 @@ const char *terminal_colour_of(const char *status)
         const char *colour;
     } colours[] = {
         {"started", GREEN}, {"starting", YELLOW}, {"stopping", YELLOW}, {"held", YELLOW},
-        {"error", RED},     {"failed", RED},      {"in_doubt", RED},
+        {"error", RED},     {"failed", RED},      {"in_doubt", RED},    {"rejected", YELLOW},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(colours); i++)
         if (g_str_equal(status, colours[i].status))

@@ -185,6 +185,8 @@ static void give_heading(const struct report_writer *writer, json_object *transa
         give_member(writer, 0, members[i].label, transaction, members[i].name);
     if (member_flag(transaction, "rerun"))
         give_text(writer, 0, "Rerun", "yes, its handler may have begun it before");
+    g_autofree char *progress = format_progress(transaction);
+    give_text(writer, 0, "Progress", progress);
     give_member(writer, 0, "Seq", transaction, "seq");
     give_time(writer, "Accepted", transaction, "accepted_at");
     give_time(writer, "Due", transaction, "due_at");

@@ -58,6 +58,8 @@ struct txn_operations {
     void (*submit)(void *attempt, const struct transaction *follow_on, const char *fault);
     void (*set_message)(void *attempt, const char *text);
     void (*set_output)(void *attempt, const char *name, const char *value);
+    void (*set_progress)(void *attempt, uint64_t done, uint64_t total, const char *text);
+    bool (*is_stopping)(void *attempt);
 
     /* For COBOL programs. `lay_out` returns NULL or the cause; either lasts until its next call. */
     const char *(*lay_out)(void *attempt, size_t record, struct bytes *bytes);
@@ -118,6 +120,7 @@ struct txnmon_program {
     char message[1024];
     bool is_main;
     unsigned max_return_code;
+    unsigned rejected_status;
     char *const *assigned_names; /* as in struct program */
     char *const *assigned_files;
 };

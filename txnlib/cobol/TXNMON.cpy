@@ -6,6 +6,7 @@
                88  TXNMON-DONE         VALUE "D".
                88  TXNMON-RETRY        VALUE "R".
                88  TXNMON-FAILED       VALUE "F".
+               88  TXNMON-REJECTED     VALUE "X".
       *>   Each CALL sets one. After an error the transaction fails.
            05  TXNMON-STATUS           PIC X.
                88  TXNMON-OK           VALUE "0".
@@ -22,3 +23,6 @@
                88  TXNMON-RERUN        VALUE "Y".
       *>   As 2027-03-01.
            05  TXNMON-BUSINESS-DATE    PIC X(10).
+      *>   As of the last CALL "TXNMON-CHECK-STOP".
+           05  TXNMON-STOPPING-FLAG    PIC X.
+               88  TXNMON-STOPPING     VALUE "Y".

@@ -84,6 +84,7 @@ static void describe(struct txn_area *area, const txnmon_txn *txn)
     for (size_t i = 0; i < sizeof area->type; i++)
         area->type[i] = text_upper(area->type[i]);
     item_pad(area->key, sizeof area->key, txnmon_txn_key(txn));
+    area->stopping = 'N';
     area->rerun = txnmon_txn_rerun(txn) ? 'Y' : 'N';
     item_pad(area->business_date, sizeof area->business_date, txnmon_txn_business_date(txn));
 }
@@ -120,11 +121,13 @@ enum txnmon_outcome txnmon_program_process(void *state, txnmon_txn *txn)
         return TXNMON_RETRY;
     case 'F':
         return TXNMON_FAILED;
+    case 'X':
+        return TXNMON_REJECTED;
     default:
-        txn->operations->fail(txn->attempt,
-                              "the program set no outcome; SET TXNMON-DONE, "
-                              "TXNMON-RETRY or TXNMON-FAILED TO TRUE before GOBACK, "
-                              "or set main = true on a program that knows nothing of txnmon");
+        txn->operations->fail(
+            txn->attempt, "the program set no outcome; SET TXNMON-DONE, "
+                          "TXNMON-RETRY, TXNMON-FAILED or TXNMON-REJECTED TO TRUE before GOBACK, "
+                          "or set main = true on a program that knows nothing of txnmon");
         return TXNMON_FAILED;
     }
 }

@@ -266,3 +266,36 @@ CALLABLE(TXNMON__SET__MESSAGE)
     free(text);
     return end(&call, true);
 }
+
+static uint64_t count_at(struct call *call, int argument)
+{
+    cob_field *item = item_at(call, argument);
+    long long number = item && COB_FIELD_IS_NUMERIC(item) ? cob_get_llint(item) : -1;
+    if (number < 0)
+        call_fail(call, "argument %d must be a number that is not negative", argument);
+    return (uint64_t)number;
+}
+
+CALLABLE(TXNMON__SET__PROGRESS)
+{
+    struct call call = {.name = "TXNMON-SET-PROGRESS"};
+    if (!has_txn(&call) || !call_expect(&call, 2, 3, "a count, a total and perhaps a text"))
+        return end(&call, false);
+    uint64_t done = count_at(&call, 1);
+    uint64_t total = count_at(&call, 2);
+    char *text = cob_get_num_params() > 2 ? item_get(&call, 3) : NULL;
+    if (!*call.fault)
+        txnmon_txn_set_progress(resident.txn, done, total, text);
+    free(text);
+    return end(&call, true);
+}
+
+CALLABLE(TXNMON__CHECK__STOP)
+{
+    struct call call = {.name = "TXNMON-CHECK-STOP"};
+    if (resident.is_main)
+        call_fail(&call, "a main program cannot ask for a retry, so it cannot stop early");
+    else if (begin(&call, 0, "no arguments"))
+        resident.area.stopping = txnmon_txn_stopping(resident.txn) ? 'Y' : 'N';
+    return end(&call, true);
+}

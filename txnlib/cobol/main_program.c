@@ -21,6 +21,7 @@ static struct {
     const int *sizes;
     bool ebcdic_signs;
     unsigned max_return_code;
+    unsigned rejected_status;
 
     txnmon_txn *txn; /* only during the run */
     pid_t process;
@@ -146,6 +147,7 @@ void main_program_open(const txnmon_program *program)
 {
     void *module = program->object;
     run.max_return_code = program->max_return_code;
+    run.rejected_status = program->rejected_status;
     run.entry = dlsym(module, dlsym(module, "txnmon_main_entry"));
     run.sizes = dlsym(module, "txnmon_main_sizes");
     run.ebcdic_signs = *(const int *)dlsym(module, "txnmon_main_ebcdic_signs");
@@ -197,6 +199,11 @@ static enum txnmon_outcome judge(txnmon_txn *txn)
     txnmon_txn_set_output(txn, "return_code", text);
     if (run.return_code >= 0 && (unsigned)run.return_code <= most)
         return TXNMON_DONE;
+    if ((unsigned)run.return_code == run.rejected_status) {
+        snprintf(text, sizeof text, "it ended with return code %d", run.return_code);
+        txnmon_txn_set_message(txn, text);
+        return TXNMON_REJECTED;
+    }
     snprintf(text, sizeof text, "it ended with return code %d, and max_return_code allows 0 to %u",
              run.return_code, most);
     txnmon_txn_set_message(txn, text);

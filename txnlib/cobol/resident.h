@@ -15,6 +15,7 @@ struct txn_area {
     char key[1024];
     char rerun;
     char business_date[10];
+    char stopping;
 };
 
 enum {

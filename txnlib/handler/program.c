@@ -57,3 +57,14 @@ void txnmon_txn_set_output(txnmon_txn *txn, const char *name, const char *value)
     if (txn->operations)
         txn->operations->set_output(txn->attempt, name, value);
 }
+
+void txnmon_txn_set_progress(txnmon_txn *txn, uint64_t done, uint64_t total, const char *text)
+{
+    if (txn->operations)
+        txn->operations->set_progress(txn->attempt, done, total, text);
+}
+
+int txnmon_txn_stopping(txnmon_txn *txn)
+{
+    return txn->operations && txn->operations->is_stopping(txn->attempt);
+}

@@ -229,6 +229,18 @@ void txnmon_txn_set_message(txnmon_txn *txn, const char *text);
 void txnmon_txn_set_output(txnmon_txn *txn, const char *name, const char *value);
 
 /*
+ * Says how far a long attempt has come, for `txnmon show` and the menu. `total` may be 0 and `text`
+ * NULL; 200 bytes of it are kept. It stores nothing, and is cheap enough for an inner loop.
+ */
+void txnmon_txn_set_progress(txnmon_txn *txn, uint64_t done, uint64_t total, const char *text);
+
+/*
+ * Not 0 once the attempt is asked to stop, as before it is killed. Return TXNMON_RETRY then, which
+ * uses up no retry. It is as cheap.
+ */
+int txnmon_txn_stopping(txnmon_txn *txn);
+
+/*
  * Exact arithmetic
  *
  * A number is text such as 7, -919.00 or +.5, which may have blanks around it, with up to 63 digits
@@ -316,7 +328,7 @@ enum txnmon_status txnmon_client_submit(txnmon_client *client, const txnmon_requ
                                         uint64_t *id);
 
 /*
- * Waits, through any retries, until the transaction is done, skipped, failed, held or in doubt,
+ * Waits, through any retries, until the transaction is final, failed, held or in doubt,
  * or is waiting behind one that needs an operator. So TXNMON_OK is not success: read the state.
  */
 enum txnmon_status txnmon_client_wait(txnmon_client *client, uint64_t id, int timeout,

@@ -99,6 +99,7 @@ enum batch_flag {
     BATCH_DRY_RUN = 2,        /* check everything, and publish nothing */
     BATCH_ROW_TOKENS = 4,     /* rows may have tokens; those that are known are left out */
     BATCH_COUNTS_RECORDS = 8, /* a row's `line` is the number of a fixed-width record */
+    BATCH_OF_REJECTED = 16,   /* rows that were rejected before are no repeats */
 };
 
 struct frame {

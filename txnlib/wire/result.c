@@ -45,7 +45,7 @@ const char *result_ending_name(enum ending ending)
         [ENDING_FAILED] = "failed",       [ENDING_CRASHED] = "crashed",
         [ENDING_TIMED_OUT] = "timed_out", [ENDING_INTERRUPTED] = "interrupted",
         [ENDING_CUT_SHORT] = "cut_short", [ENDING_DEADLOCK] = "deadlock",
-        [ENDING_REJECTED] = "rejected",
+        [ENDING_REJECTED] = "rejected",   [ENDING_STOPPED] = "stopped",
     };
     return names[ending];
 }

@@ -15,7 +15,8 @@ enum ending {
     ENDING_INTERRUPTED = 7, /* by an operator */
     ENDING_CUT_SHORT = 8,   /* by a stop, or by the death of the monitor or the subsystem */
     ENDING_DEADLOCK = 9,    /* it gave way to another attempt */
-    ENDING_LAST = ENDING_DEADLOCK,
+    ENDING_STOPPED = 10,    /* it was asked to stop, and asked for a retry */
+    ENDING_LAST = ENDING_STOPPED,
 };
 
 struct result {

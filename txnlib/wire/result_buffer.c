@@ -31,6 +31,13 @@ struct result_buffer {
     _Atomic uint32_t callbacks;
     _Atomic uint64_t definitions_version;
     _Atomic int64_t begun_at;
+    _Atomic uint32_t is_stopping;
+
+    /* How many were begun when a handler last did each, so that a new attempt need clear none. */
+    _Atomic uint32_t reported;
+    _Atomic uint32_t heeded;
+    _Atomic uint32_t saw_stop;
+    struct progress_report report;
 };
 
 #define RESULT_BUFFER_SIZE sizeof(struct result_buffer)
@@ -85,6 +92,10 @@ void result_buffer_reset(struct result_buffer *buffer, uint32_t count)
 {
     empty(&buffer->results);
     empty(&buffer->notes);
+    atomic_store_explicit(&buffer->is_stopping, false, memory_order_relaxed);
+    atomic_store_explicit(&buffer->reported, 0, memory_order_relaxed);
+    atomic_store_explicit(&buffer->heeded, 0, memory_order_relaxed);
+    atomic_store_explicit(&buffer->saw_stop, 0, memory_order_relaxed);
     buffer->progress = count << ALLOWED_SHIFT;
 }
 
@@ -117,6 +128,55 @@ struct bytes result_buffer_call_back(struct result_buffer *buffer, uint32_t call
 void result_buffer_set_definitions_version(struct result_buffer *buffer, uint64_t version)
 {
     buffer->definitions_version = version;
+}
+
+void result_buffer_ask_stop(struct result_buffer *buffer)
+{
+    buffer->is_stopping = true;
+}
+
+bool result_buffer_report(const struct result_buffer *buffer, uint32_t index,
+                          struct progress_report *report)
+{
+    if (buffer->reported != index + 1)
+        return false;
+    *report = buffer->report;
+    report->text[sizeof report->text - 1] = '\0';
+    return true;
+}
+
+bool result_buffer_heeds_stop(const struct result_buffer *buffer, uint32_t index)
+{
+    return buffer->heeded == index + 1;
+}
+
+bool result_buffer_saw_stop(const struct result_buffer *buffer, uint32_t index)
+{
+    return buffer->saw_stop == index + 1;
+}
+
+void result_buffer_set_report(struct result_buffer *buffer, uint64_t done, uint64_t total,
+                              const char *text)
+{
+    size_t size = strnlen(text, sizeof buffer->report.text - 1);
+    /* A cut falls between two characters. */
+    while (size > 0 && ((unsigned char)text[size] & 0xc0) == 0x80)
+        size--;
+    buffer->report.done = done;
+    buffer->report.total = total;
+    buffer->report.text[size] = '\0';
+    memcpy(buffer->report.text, text, size);
+    atomic_store_explicit(&buffer->reported, result_buffer_begun(buffer), memory_order_release);
+}
+
+bool result_buffer_is_stopping(struct result_buffer *buffer)
+{
+    uint32_t begun = result_buffer_begun(buffer);
+    atomic_store_explicit(&buffer->heeded, begun, memory_order_relaxed);
+    if (!buffer->is_stopping)
+        return false;
+    buffer->saw_stop = begun;
+    return true;
 }
 
 uint64_t result_buffer_definitions_version(const struct result_buffer *buffer)

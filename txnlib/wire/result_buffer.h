@@ -19,6 +19,13 @@
 
 struct result_buffer;
 
+/* How far a handler says that it has come. */
+struct progress_report {
+    uint64_t done;
+    uint64_t total; /* or 0 */
+    char text[200 + 1];
+};
+
 /* A new one's descriptor, close-on-exec and of a size that cannot change; or -1 and errno. */
 int result_buffer_create(void);
 
@@ -48,7 +55,24 @@ struct bytes result_buffer_call_back(struct result_buffer *buffer, uint32_t call
 /* It changes whenever the definition of a master file has. */
 void result_buffer_set_definitions_version(struct result_buffer *buffer, uint64_t version);
 
+/* Asks the handler in hand to stop. That stands for the rest of the claim. */
+void result_buffer_ask_stop(struct result_buffer *buffer);
+
+/* These three are about the claim's transaction `index`. */
+
+/* False if it has made none. The text may be any bytes, and mix two reports. */
+bool result_buffer_report(const struct result_buffer *buffer, uint32_t index,
+                          struct progress_report *report);
+
+/* Whether its handler has called result_buffer_is_stopping(); and whether that said yes. */
+bool result_buffer_heeds_stop(const struct result_buffer *buffer, uint32_t index);
+bool result_buffer_saw_stop(const struct result_buffer *buffer, uint32_t index);
+
 /* The worker's side. */
+
+void result_buffer_set_report(struct result_buffer *buffer, uint64_t done, uint64_t total,
+                              const char *text);
+bool result_buffer_is_stopping(struct result_buffer *buffer);
 
 uint64_t result_buffer_definitions_version(const struct result_buffer *buffer);
 

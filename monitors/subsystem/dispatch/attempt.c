@@ -85,6 +85,8 @@ static const char *ending_words(enum ending ending)
 {
     if (ending == ENDING_DEADLOCK)
         return "ended in a deadlock";
+    if (ending == ENDING_STOPPED)
+        return "stopped as it was asked to";
     return ending == ENDING_RETRY ? "asked for a retry" : result_ending_name(ending);
 }
 

@@ -1,5 +1,6 @@
 #include "monitors/subsystem/dispatch/claim.h"
 
+#include "monitors/policy/retry.h"
 #include "monitors/subsystem/dispatch/attempt_file.h"
 #include "monitors/subsystem/dispatch/locks.h"
 #include "monitors/subsystem/work/restored.h"
@@ -172,6 +173,12 @@ void claim_recall_for_lock(struct worker *worker)
     worker->claim.last_claim.was_cut_short |= worker->claim.count < count;
 }
 
+void claim_ask_stop(struct worker *worker)
+{
+    claim_recall(worker);
+    result_buffer_ask_stop(worker->result_buffer);
+}
+
 void claim_interrupt(struct worker *worker, uint64_t id)
 {
     struct claim *claim = &worker->claim;
@@ -179,7 +186,16 @@ void claim_interrupt(struct worker *worker, uint64_t id)
         if (claim->items[i].id == id)
             claim->entries[i].detailed = true;
     claim->interrupted = id;
-    worker_kill(worker, ENDING_INTERRUPTED);
+    /* A second interrupt does not wait. */
+    if (worker->kill_reason || worker->state != WORKER_OPEN || id != claim_in_hand(worker) ||
+        !result_buffer_heeds_stop(worker->result_buffer, claim->settled)) {
+        worker_kill(worker, ENDING_INTERRUPTED);
+        return;
+    }
+    worker->kill_reason = ENDING_INTERRUPTED;
+    claim->killed_at = worker->site->now + worker->site->refdata->stop_grace;
+    claim_ask_stop(worker);
+    site_turn_by(worker->site, 0);
 }
 
 void claim_end(struct worker *worker)
@@ -199,6 +215,8 @@ void claim_watch_time(struct worker *worker)
     uint32_t begun = claim_begun(worker);
     if (begun > 0 && begun < claim->count && site_reached(site, claim->sent_at + LONGEST_CLAIM))
         claim_recall(worker);
+    if (claim->interrupted && (worker->locks.owner.awaited || site_reached(site, claim->killed_at)))
+        worker_kill(worker, ENDING_INTERRUPTED);
     if (worker->state != WORKER_OPEN || worker->locks.owner.awaited)
         return;
 
@@ -211,8 +229,12 @@ void claim_watch_time(struct worker *worker)
     if (claim->count - claim->settled >= LEAST_TO_COLLECT &&
         site->now < claim->sent_at + LONGEST_CLAIM)
         site_turn_by(site, site->now + COLLECTION_INTERVAL);
-    if (worker->route->program->timeout > 0 &&
-        site_reached(site, MAX(since, worker->since) + timeout))
+    int64_t deadline = MAX(since, worker->since) + timeout;
+    int64_t notice = retry_time_to_stop(worker->route->program->timeout, site->refdata->stop_grace);
+    if (worker->route->program->timeout == 0 || !site_reached(site, deadline - notice))
+        return;
+    claim_ask_stop(worker);
+    if (site_reached(site, deadline))
         worker_kill(worker, ENDING_TIMED_OUT);
 }
 

@@ -37,7 +37,13 @@ void claim_end(struct worker *worker);
 /* In every turn of a claim: recalls one that is slow, and ends a worker at its timeout. */
 void claim_watch_time(struct worker *worker);
 
-/* Ends the worker. This one then fails, even if its handler has just finished. */
+/* Recalls the claim, and tells the handler in hand to stop, if it asks. */
+void claim_ask_stop(struct worker *worker);
+
+/*
+ * Ends the worker: at once, or within the stop's grace if the handler heeds a stop. This one then
+ * fails, even if its handler has just finished.
+ */
 void claim_interrupt(struct worker *worker, uint64_t id);
 
 /* Stores all that is claimed as running, and takes it out of the schedules for their rebuild. */

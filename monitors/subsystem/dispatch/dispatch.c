@@ -173,7 +173,7 @@ static void stop_at_once(struct queue *queue)
     queue->monitor.drained = true;
     bool is_late = site_reached(queue->site, queue->monitor.grace_ends);
     for (guint i = 0; i < queue->workers->len; i++) {
-        claim_recall(worker_at(queue, i));
+        claim_ask_stop(worker_at(queue, i));
         if (is_late && worker_at(queue, i)->claim.active)
             worker_kill(worker_at(queue, i), ENDING_CUT_SHORT);
     }

@@ -45,7 +45,8 @@ void queue_reread(struct queue *queue)
     if (counters) {
         char *rest;
         queue->counters.done = g_ascii_strtoull(counters, &rest, 10);
-        queue->counters.last_finished_at = g_ascii_strtoll(rest, NULL, 10);
+        queue->counters.last_finished_at = g_ascii_strtoll(rest, &rest, 10);
+        queue->counters.rejected = g_ascii_strtoull(rest, NULL, 10);
     }
 }
 
@@ -97,6 +98,7 @@ uint64_t queue_count(const struct queue *queue, enum txnmon_state state)
 void queue_count_completion(struct queue *queue, const struct entry *entry)
 {
     queue->counters.done += entry->state == TXNMON_STATE_DONE;
+    queue->counters.rejected += entry->state == TXNMON_STATE_REJECTED;
     queue->counters.last_finished_at = entry->finished_at;
     queue->counters.dirty = true;
 }
@@ -105,9 +107,9 @@ void queue_save_counters(struct queue *queue)
 {
     if (!queue->counters.dirty)
         return;
-    char text[48];
-    g_snprintf(text, sizeof text, "%" PRIu64 " %" PRId64, queue->counters.done,
-               queue->counters.last_finished_at);
+    char text[64];
+    g_snprintf(text, sizeof text, "%" PRIu64 " %" PRId64 " %" PRIu64, queue->counters.done,
+               queue->counters.last_finished_at, queue->counters.rejected);
     write_variable(queue, "counters/", text);
     queue->counters.dirty = false;
 }

@@ -112,8 +112,9 @@ struct dispatcher {
 
 struct counters {
     uint64_t done;
+    uint64_t rejected;
     int64_t last_finished_at;
-    bool dirty; /* those two are stored; the rest count from the subsystem's start */
+    bool dirty; /* those three are stored; the rest count from the subsystem's start */
     uint64_t attempts[ENDING_LAST + 1];
     struct histogram waiting_times;
     struct histogram running_times;

@@ -59,11 +59,17 @@ static void conclude(struct worker *worker, uint32_t index, struct result *resul
     worker->site->commit.is_posting = true;
     g_autofree char *refusal =
         result->ending == ENDING_DONE ? accept_or_refuse(worker, index, result) : NULL;
+    if (result->ending == ENDING_RETRY && result_buffer_saw_stop(worker->result_buffer, index))
+        result->ending = retry_after_stop(claim_entry(worker, index)->transaction.attempts);
     struct verdict verdict = judge(worker, result, claim_entry(worker, index)->charged);
     if (verdict.posts) {
         locks_post(worker, &claim_entry(worker, index)->transaction, result->writes);
         if (worker->locks.has_new_type)
             locks_learn_type(worker, queue_type_of(&claim->entries[index]));
+        claim->last_claim.done++;
+        claim->last_claim.busy += MIN(result->duration, DAY);
+    } else if (result->ending == ENDING_REJECTED) {
+        /* Its key goes on, and so does the claim. */
         claim->last_claim.done++;
         claim->last_claim.busy += MIN(result->duration, DAY);
     } else {

@@ -69,6 +69,19 @@ struct worker *claims_find(const struct dispatcher *dispatcher, uint64_t id)
     return NULL;
 }
 
+void claim_add_progress(const struct worker *worker, uint64_t id, json_object *object)
+{
+    struct progress_report report;
+    if (!id || id != claim_in_hand(worker) ||
+        !result_buffer_report(worker->result_buffer, worker->claim.settled, &report))
+        return;
+    json_object *progress = member_add_object(object, "progress");
+    g_autofree char *text = g_utf8_make_valid(report.text, -1);
+    member_add_count(progress, "done", MIN(report.done, INT64_MAX));
+    member_add_id(progress, "total", MIN(report.total, INT64_MAX));
+    member_add_text(progress, "text", text);
+}
+
 static void log_output(struct worker *worker, uint64_t id, char *text, size_t size)
 {
     const struct queue *queue = worker->queue;
@@ -236,7 +249,8 @@ void worker_kill(struct worker *worker, enum ending kill_reason)
 {
     if (worker->state >= WORKER_KILLED)
         return;
-    worker->kill_reason = kill_reason;
+    if (!worker->kill_reason) /* as it has while an interrupted handler has time to stop */
+        worker->kill_reason = kill_reason;
     result_buffer_recall(worker->result_buffer);
     loop_close(worker->site->loop, &worker->lifeline[1]);
     worker_set_state(worker, WORKER_KILLED);

@@ -47,6 +47,7 @@ struct claim {
     struct entry entries[LIMIT_CLAIM]; /* see claim_entry() */
     GStringChunk *texts;               /* of those */
     uint64_t interrupted;              /* the id, by an operator */
+    int64_t killed_at;                 /* if that one has not stopped by then */
     struct refusal refusal;            /* of the attempt in hand, or zeroed */
 };
 
@@ -144,6 +145,9 @@ uint32_t claim_begun(const struct worker *worker);
 
 /* The id of the transaction that it is running, or 0. */
 uint64_t claim_in_hand(const struct worker *worker);
+
+/* Adds `progress`, if the transaction is in hand and its handler has reported any. */
+void claim_add_progress(const struct worker *worker, uint64_t id, json_object *object);
 
 /* The worker that has begun this transaction and not settled it, or NULL. */
 struct worker *claims_find(const struct dispatcher *dispatcher, uint64_t id);

@@ -5,6 +5,7 @@
 #include "monitors/subsystem/dispatch/monitor.h"
 #include "monitors/subsystem/end_of_day/day_work.h"
 #include "txnlib/store/archive/manifest.h"
+#include "txnlib/store/ledger/business_days.h"
 
 enum {
     SEARCH_BUDGET = 100000
@@ -195,7 +196,11 @@ static bool follow(struct end_of_day *routine, struct call *call, json_object *p
     for (guint i = 0; has_room && i < ids->len; i++)
         if (ledger_load(routine->site->store, g_array_index(ids, uint64_t, i), &entry))
             has_room = end_of_day_list_obstacle(routine, call, &entry);
-    member_add_text(item, "state", stuck > 0 ? "unfinished" : "finished");
+    bool was_rejected = ledger_state(routine->site->store, first) == TXNMON_STATE_REJECTED;
+    member_add_text(item, "state",
+                    stuck > 0      ? "unfinished"
+                    : was_rejected ? "rejected"
+                                   : "finished");
     return stuck == 0 || end_of_day_stop(routine, call, progress,
                                          "%s has left %" PRIu64 " transaction%s that cannot finish",
                                          member_text(item, "type"), stuck, stuck == 1 ? "" : "s");
@@ -238,6 +243,7 @@ static bool close_day(struct end_of_day *routine, struct call *call, json_object
         business_date_advance(&routine->date, member_time(progress, "started_at"),
                               member_flag(progress, "another_is_due"), call->connection->user);
     json_object_object_add(progress, "opened", day);
+    member_add_count(progress, "rejected", business_days_rejected(routine->site->store, day));
     return day != NULL;
 }
 
@@ -294,6 +300,8 @@ void steps_advance(struct end_of_day *routine, struct call *call, json_object *p
         member_add_array(call->reply, "obstacles");
         log_event(routine->site->log, LOG_SUBSYSTEM, 0, "end of day: %s", steps[at].name);
     }
+    if (!member_object(progress, "opened"))
+        member_add_count(progress, "rejected", business_days_rejected(routine->site->store, false));
 }
 
 void steps_resume(json_object *progress, bool abandon)

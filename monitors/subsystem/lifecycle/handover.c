@@ -21,13 +21,13 @@ static char *find_routine(const struct subsystem *subsystem)
     return subsystem->next_refdata ? g_strdup("a reload") : NULL;
 }
 
-/* It takes back what has not begun. */
+/* It takes back what has not begun, and asks what has to stop. */
 static char *find_attempt(const struct dispatcher *dispatcher)
 {
     char *found = NULL;
     struct worker *worker;
     for (struct workers_cursor at = {0}; (worker = workers_next(dispatcher, &at));) {
-        claim_recall(worker);
+        claim_ask_stop(worker);
         if (found || !worker->claim.active)
             continue;
         const char *program = worker->route->program->name;

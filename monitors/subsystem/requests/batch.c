@@ -92,8 +92,8 @@ static bool has_other_with_tokens(const struct connection *connection)
 enum request_progress batch_begin(struct call *call, struct reader *body)
 {
     struct connection *connection = call->connection;
-    unsigned flags =
-        reader_bounded(body, BATCH_AGAIN | BATCH_DRY_RUN | BATCH_ROW_TOKENS | BATCH_COUNTS_RECORDS);
+    unsigned flags = reader_bounded(body, BATCH_AGAIN | BATCH_DRY_RUN | BATCH_ROW_TOKENS |
+                                              BATCH_COUNTS_RECORDS | BATCH_OF_REJECTED);
     const char *source = reader_text(body);
     const char *token = reader_text(body);
     if (!reader_finished(body))
@@ -152,8 +152,14 @@ static void add_row(struct call *call, struct transaction row)
 
     struct token token;
     enum token_finding finding = token_check(store, &row, TOKEN_WITH_BATCH, &token);
+    /* A file that is merely sent again must not run its rejected rows again. */
+    bool is_meant = finding == TOKEN_CLASHES ||
+                    (finding == TOKEN_IS_REPEAT && incoming->flags & BATCH_OF_REJECTED);
     if (finding == TOKEN_IS_NEW) {
         batches_add(store, incoming->stage, &row);
+    } else if (is_meant && tokens_is_of_rejected(store, &token)) {
+        batches_add(store, incoming->stage, &row);
+        tokens_keep_former(store, row.uid, row.token, &token);
     } else if (finding == TOKEN_IS_REPEAT) {
         incoming->batch.left_out++;
     } else {
@@ -243,7 +249,7 @@ enum request_progress batch_publish(struct call *call, struct reader *body)
             return REQUEST_NOT_YET;
         answer_known_token(call, batch, &token);
     } else if (!(incoming->flags & (BATCH_AGAIN | BATCH_ROW_TOKENS)) &&
-               batches_by_fingerprint(store, given, &first)) {
+               batches_by_fingerprint(store, given, incoming->flags & BATCH_OF_REJECTED, &first)) {
         refuse_repeat(call, &first);
     } else if (incoming->flags & BATCH_DRY_RUN || batch->count == 0) {
         reply(call, batch, false);

@@ -85,7 +85,8 @@ static char *handler_outcome(struct store *store, const struct entry *entry)
 {
     if (!entry->detailed)
         return g_strdup(result_ending_name(ENDING_DONE));
-    if (entry->state != TXNMON_STATE_DONE && entry->state != TXNMON_STATE_FAILED)
+    if (entry->state != TXNMON_STATE_DONE && entry->state != TXNMON_STATE_REJECTED &&
+        entry->state != TXNMON_STATE_FAILED)
         return NULL;
     for (uint32_t left = entry->events; left > 0; left--) {
         g_autoptr(json_object) event = json_tokener_parse(ledger_event(store, entry, left - 1));

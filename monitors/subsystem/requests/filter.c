@@ -52,7 +52,7 @@ static bool choose_states(struct filter *filter, json_object *members)
     if (!state_parse(name, &filter->state))
         return !call_refuse(filter->call, TXNMON_INVALID,
                             "unknown state \"%.100s\"; the states are waiting, running, held, "
-                            "done, failed, in_doubt and skipped",
+                            "done, rejected, failed, in_doubt and skipped",
                             name);
     filter->has_state = true;
     filter->search.states &= BACKLOG_STATE(filter->state);

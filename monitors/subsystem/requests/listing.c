@@ -193,6 +193,9 @@ static bool show_stored(struct call *call, struct entry *entry)
     begin_reply(call, &report, entry, steps);
     member_add_text(call->reply, "waits_for", waits_for);
     add_locks(call, id);
+    const struct worker *worker = claims_find(dispatcher_of(call), id);
+    if (worker)
+        claim_add_progress(worker, id, call->reply);
     if (!member_flag(call->request, "brief"))
         add_history(call, entry);
     return true;

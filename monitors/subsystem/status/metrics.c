@@ -109,6 +109,11 @@ static void add_done(const struct page *page, const struct subject *subject)
     add_count(page, "", subject->queue->counters.done);
 }
 
+static void add_rejected(const struct page *page, const struct subject *subject)
+{
+    add_count(page, "", subject->queue->counters.rejected);
+}
+
 static void add_attempts(const struct page *page, const struct subject *subject)
 {
     for (enum ending each = ENDING_DONE; each <= ENDING_LAST; each++)
@@ -139,6 +144,7 @@ static const struct {
     {"queue_held", "gauge", "1 while the whole queue is held", add_held},
     {"queue_lock_waits", "gauge", "Attempts that wait for a locked record", add_lock_waits},
     {"queue_done_total", "counter", "Transactions done", add_done},
+    {"queue_rejected_total", "counter", "Transactions rejected", add_rejected},
     {"queue_attempts_total", "counter", "Attempts, by outcome", add_attempts},
     {"queue_waiting_seconds", "histogram", "Time from acceptance to the first attempt",
      add_waiting_times},
@@ -155,7 +161,7 @@ static void add_site(struct page *page, json_object *status)
     add_count(page, "", member_count(status, "disk_free_bytes"));
     begin(page, "accepted_total", "counter", "Transactions accepted");
     add_count(page, "", member_count(status, "accepted"));
-    begin(page, "finished_total", "counter", "Transactions done or skipped");
+    begin(page, "finished_total", "counter", "Transactions done, rejected or skipped");
     add_count(page, "", member_count(status, "finished"));
 }
 

@@ -19,6 +19,7 @@ static void add_counts(json_object *object, const struct queue *queue)
     member_add_count(object, "waiting", queue_counts_waiting(queue));
     member_add_count(object, "running", queue_counts_running(queue));
     member_add_count(object, "done", queue->counters.done);
+    member_add_count(object, "rejected", queue->counters.rejected);
     member_add_count(object, "failed", queue_count(queue, TXNMON_STATE_FAILED));
     member_add_count(object, "held", queue_count(queue, TXNMON_STATE_HELD));
     member_add_count(object, "in_doubt", queue_count(queue, TXNMON_STATE_IN_DOUBT));
@@ -85,6 +86,7 @@ static json_object *describe_worker(const struct worker *worker)
     member_add_flag(object, "dedicated", worker->route && worker->route->dedicated);
     member_add_count(object, "done", worker->done);
     member_add_id(object, "id", claim_in_hand(worker));
+    claim_add_progress(worker, claim_in_hand(worker), object);
     return object;
 }
 

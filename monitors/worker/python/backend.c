@@ -179,15 +179,18 @@ static PyObject *obey(const struct request *request)
         host.is_interrupted = true;
         return NULL;
     }
-    /* As in a line, a follow-on's refusal is not answered. */
+    /* As in a line, a follow-on's refusal is not answered, and nor is progress. */
     const char *cause = attempt_void_cause(attempt);
-    if (cause && (request->kind != REQUEST_SUBMIT || attempt_is_ended(attempt))) {
+    bool is_answered = request->kind != REQUEST_SUBMIT && request->kind != REQUEST_PROGRESS;
+    if (cause && (is_answered || attempt_is_ended(attempt))) {
         g_autoptr(PyObject) fault =
             PyObject_CallFunction(host.refusal, "si", cause, attempt_is_ended(attempt));
         if (fault)
             PyErr_SetObject((PyObject *)Py_TYPE(fault), fault);
         return NULL;
     }
+    if (request->kind == REQUEST_STOPPING)
+        return PyBool_FromLong(answer.is_stopping);
     if (request->kind == REQUEST_SCAN)
         return PyTuple_Pack(2, found, answer.has_more ? Py_True : Py_False);
     if (request->kind == REQUEST_DESCRIBE && answer.definition)
@@ -228,10 +231,22 @@ static bool read_follow_on(PyObject *heading, PyObject *records, struct request 
     return records_view(&request->records, &follow_on->records) || PyErr_NoMemory();
 }
 
+/* Transaction.set_progress() has checked the numbers. */
+static bool read_progress(PyObject *const *given, struct request *request)
+{
+    request->done = PyLong_AsUnsignedLongLongMask(given[0]);
+    request->total = PyLong_AsUnsignedLongLongMask(given[1]);
+    return !PyErr_Occurred() && objects_to_text(given[2], &request->message);
+}
+
 static bool read_request(PyObject *const *given, struct request *request)
 {
     if (request->kind == REQUEST_SUBMIT)
         return read_follow_on(given[0], given[1], request);
+    if (request->kind == REQUEST_STOPPING)
+        return true;
+    if (request->kind == REQUEST_PROGRESS)
+        return read_progress(given, request);
     if (!objects_to_text(given[0], &request->file))
         return false;
     switch (request->kind) {
@@ -291,6 +306,8 @@ DEFINE_CALL(put, REQUEST_PUT, 4)
 DEFINE_CALL(insert, REQUEST_INSERT, 3)
 DEFINE_CALL(scan, REQUEST_SCAN, 5)
 DEFINE_CALL(submit, REQUEST_SUBMIT, 2)
+DEFINE_CALL(progress, REQUEST_PROGRESS, 3)
+DEFINE_CALL(stopping, REQUEST_STOPPING, 0)
 
 #define METHOD(name)                                                                               \
     {                                                                                              \
@@ -310,6 +327,8 @@ static PyMethodDef methods[] = {
     METHOD(insert),
     METHOD(scan),
     METHOD(submit),
+    METHOD(progress),
+    METHOD(stopping),
     {0},
 };
 
@@ -325,7 +344,7 @@ static bool conclude(struct attempt *attempt, PyObject *ending)
         return false;
     struct request request = {REQUEST_OUTCOME, .outputs = host.pairs};
     request_read_outcome(outcome, &request);
-    if (host.is_interrupted && request.ending == ENDING_DONE)
+    if (host.is_interrupted && (request.ending == ENDING_DONE || request.ending == ENDING_REJECTED))
         attempt_void(attempt, INTERRUPTED);
     answer_request(attempt, &request, NULL);
     attempt_set_message(attempt, message);

@@ -174,7 +174,8 @@ static void check_batches(const struct model *model, struct store *store)
     }
     g_assert_false(batches_by_number(store, model->last_batch + 1, &batch));
     for (int i = 0; i < FINGERPRINTS; i++) {
-        bool found = batches_by_fingerprint(store, (struct bytes){&(char){(char)i}, 1}, &batch);
+        bool found =
+            batches_by_fingerprint(store, (struct bytes){&(char){(char)i}, 1}, false, &batch);
         g_assert_cmpuint(found ? batch.number : 0, ==, first_with[i]);
     }
 }

@@ -78,8 +78,8 @@ static void stage_some(void)
     if (!load->stage)
         *load = (struct load){.stage = batches_begin(store)};
     for (unsigned left = run_length(); left > 0 && load->count < MOST_STAGED; left--) {
-        struct token token = {TOKEN_STAGED, batches_stage_number(load->stage), load->count + 1, 0,
-                              0};
+        struct token token = {TOKEN_STAGED, batches_stage_number(load->stage),
+                              .number = load->count + 1};
         struct transaction row = make_up(&load->items[load->count++], token);
         batches_add(store, load->stage, &row);
     }
@@ -91,8 +91,9 @@ static void end_tokens(uint64_t stage, uint64_t first_id)
     for (unsigned i = 0; i < USERS * TOKENS; i++) {
         struct token *token = &model.tokens[i % USERS][i / USERS];
         if (token->kind == TOKEN_STAGED && (!stage || token->stage == stage))
-            *token = (struct token){TOKEN_OF_TRANSACTION, 0,
-                                    first_id ? first_id + token->number - 1 : 0, token->digest, 0};
+            *token =
+                (struct token){TOKEN_OF_TRANSACTION, 0, first_id ? first_id + token->number - 1 : 0,
+                               .digest = token->digest};
     }
 }
 
@@ -113,7 +114,7 @@ static void publish(const struct load *load)
     if (token)
         model.tokens[batch.uid][token] =
             (struct token){TOKEN_OF_BATCH, 0, number,
-                           tokens_digest_bytes((struct bytes){batch.fingerprint, 1}), 0};
+                           .digest = tokens_digest_bytes((struct bytes){batch.fingerprint, 1})};
     batches_publish(store, load->stage, &batch);
     g_assert_cmpuint(batch.number, ==, number);
 }

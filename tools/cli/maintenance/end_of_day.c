@@ -91,7 +91,7 @@ static void copy_member(json_object *to, const char *name, json_object *from, co
 static json_object *new_report(json_object *reply)
 {
     static const char *const kept[] = {"started_at", "cause",  "drain", "forced", "backup",
-                                       "run",        "purged", "timed", "remote"};
+                                       "run",        "purged", "timed", "remote", "rejected"};
     json_object *progress = member_object(reply, "progress");
     const char *ending = member_flag(progress, "abandoned") ? "abandoned" : "finished";
     bool is_over = member_flag(reply, "finished");
@@ -129,7 +129,9 @@ static void print_run(json_object *item)
     if (member_count(item, "id") > 0)
         output_line("Ran       %s as transaction %" PRIu64 "%s", member_text(item, "type"),
                     member_count(item, "id"),
-                    subsystem_says(item, "state", "finished") ? "" : ", which is unfinished");
+                    subsystem_says(item, "state", "finished")   ? ""
+                    : subsystem_says(item, "state", "rejected") ? ", which was rejected"
+                                                                : ", which is unfinished");
 }
 
 static void print_obstacles(json_object *obstacles)
@@ -167,6 +169,11 @@ static void print_report(json_object *report)
         output_line("Backed up to %s", member_text(report, "backup"));
     FOR_EACH_ITEM (item, member_array(report, "run"))
         print_run(item);
+    uint64_t rejected = member_count(report, "rejected");
+    if (rejected > 0)
+        output_line("Rejected  %" PRIu64
+                    " transaction%s of the day; see \"txnmon list --state rejected\"",
+                    rejected, format_plural(rejected));
     uint64_t purged = member_count(report, "purged");
     if (json_object_object_get(report, "purged"))
         output_line("Purged    %" PRIu64 " finished transaction%s", purged, format_plural(purged));

@@ -83,7 +83,8 @@ const struct command list_command = {
     .name = "list",
     .usage = "[OPTION...]",
     .summary = "List transactions, by id",
-    .details = "The states are waiting, running, held, done, failed, in_doubt and skipped.",
+    .details =
+        "The states are waiting, running, held, done, rejected, failed, in_doubt and\nskipped.",
     .example = "  txnmon list --state failed\n"
                "  txnmon list --type ISS --key 85123A --json\n"
                "  txnmon list --from 2026-03-02 --to '2026-03-02 12:00'",

@@ -139,7 +139,8 @@ static bool tell(const struct invocation *invocation, struct trial *trial, GErro
     if (ending != ENDING_DONE)
         return failure_set(error,
                            ending == ENDING_TIMED_OUT ? FAILURE_TIMED_OUT : FAILURE_INCOMPLETE,
-                           "the transaction would not be done");
+                           ending == ENDING_REJECTED ? "the transaction would be rejected"
+                                                     : "the transaction would not be done");
     return !trial->late_fault ||
            failure_set(error, FAILURE_INCOMPLETE, "after the outcome, %s", trial->late_fault);
 }

@@ -27,13 +27,14 @@ struct waiting {
 
 static uint64_t count_settled(const struct waiting_counts *counts)
 {
-    return counts->done + counts->skipped + counts->failed + counts->in_doubt + counts->held +
-           counts->blocked + counts->purged;
+    return counts->done + counts->rejected + counts->skipped + counts->failed + counts->in_doubt +
+           counts->held + counts->blocked + counts->purged;
 }
 
 static void add_counts(struct waiting_counts *counts, json_object *more)
 {
     counts->done += member_count(more, "done");
+    counts->rejected += member_count(more, "rejected");
     counts->skipped += member_count(more, "skipped");
     counts->failed += member_count(more, "failed");
     counts->in_doubt += member_count(more, "in_doubt");
@@ -165,12 +166,14 @@ static uint64_t count_unfinished(const struct waiting_counts *counts)
 static bool tell_not_done(struct connection *connection, const struct id_range *ranges,
                           size_t range_count, const struct waiting_counts *counts, GError **error)
 {
-    uint64_t not_done = count_unfinished(counts) + counts->skipped;
+    uint64_t not_done = count_unfinished(counts) + counts->rejected + counts->skipped;
     if (not_done == 0)
         return true;
     uint64_t room = MIN(not_done, MOST_TOLD);
     for (size_t i = 0; i < range_count && count_unfinished(counts) > 0; i++)
         tell_some(connection, ranges[i], NULL, &room);
+    for (size_t i = 0; i < range_count && counts->rejected > 0; i++)
+        tell_some(connection, ranges[i], "rejected", &room);
     for (size_t i = 0; i < range_count && counts->skipped > 0; i++)
         tell_some(connection, ranges[i], "skipped", &room);
     g_autofree char *summary = outcome_describe(counts);
@@ -211,6 +214,7 @@ bool outcome_wait(struct connection *connection, const struct id_range *ranges, 
 void outcome_add_counts(json_object *object, const struct waiting_counts *counts)
 {
     member_add_count(object, "done", counts->done);
+    member_add_count(object, "rejected", counts->rejected);
     member_add_count(object, "skipped", counts->skipped);
     member_add_count(object, "failed", counts->failed);
     member_add_count(object, "in_doubt", counts->in_doubt);
@@ -243,8 +247,8 @@ bool outcome_add_result(json_object *object, struct connection *connection, uint
 
 char *outcome_describe(const struct waiting_counts *counts)
 {
-    static const char *const names[] = {"done", "skipped", "failed", "in_doubt",
-                                        "held", "blocked", "purged", NULL};
+    static const char *const names[] = {"done", "rejected", "skipped", "failed", "in_doubt",
+                                        "held", "blocked",  "purged",  NULL};
     g_autoptr(json_object) object = json_object_new_object();
     outcome_add_counts(object, counts);
     return format_counts(object, names, "0 done");

@@ -6,6 +6,7 @@
 /* Of those that have settled: finished, held, in doubt or blocked behind such a one. */
 struct waiting_counts {
     uint64_t done;
+    uint64_t rejected;
     uint64_t skipped;
     uint64_t failed;
     uint64_t in_doubt;

@@ -70,6 +70,8 @@ bool submission_begin_batch(struct connection *connection, const struct reading 
     g_autofree char *source = reading_source(reading->options);
     if (input_counts_records(batch_input(reading->batch)))
         flags |= BATCH_COUNTS_RECORDS;
+    if (input_has_reasons(batch_input(reading->batch)))
+        flags |= BATCH_OF_REJECTED;
     enum txnmon_status status;
     unsigned tries = 0;
     do {

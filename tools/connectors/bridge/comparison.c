@@ -137,7 +137,8 @@ static const char *compare_result(const struct comparison *comparison, const txn
     /* A failed one can be edited without completing again. */
     bool is_same = number_of(comparison, COLUMN_SEQ) == txnmon_txn_seq(txn) &&
                    g_str_equal(text_of(comparison, COLUMN_TYPE), txnmon_txn_type(txn)) &&
-                   (txnmon_txn_state(txn) != TXNMON_STATE_DONE ||
+                   ((txnmon_txn_state(txn) != TXNMON_STATE_DONE &&
+                     txnmon_txn_state(txn) != TXNMON_STATE_REJECTED) ||
                     (g_str_equal(text_of(comparison, COLUMN_KEY), txnmon_txn_key(txn)) &&
                      g_str_equal(text_of(comparison, COLUMN_MESSAGE), txnmon_txn_message(txn)) &&
                      has_outputs(txn, text_of(comparison, COLUMN_OUTPUTS))));

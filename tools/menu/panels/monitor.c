@@ -36,9 +36,15 @@ static bool fetch_monitor(const struct inquiry *inquiry, struct sheet *sheet, GE
                       member_text(monitor, "file") ? "File" : "Queue", format_queue_name(monitor),
                       member_length(workers), member_count(monitor, "max_workers"));
     }
-    sheet_heading(sheet, TONE_PLAIN, "Done: %" PRIu64 "   Left: %s", member_count(monitor, "done"),
-                  left);
+    sheet_heading(sheet, TONE_PLAIN, "Done: %" PRIu64 "   Rejected: %" PRIu64 "   Left: %s",
+                  member_count(monitor, "done"), member_count(monitor, "rejected"), left);
     work_add_warnings(sheet, monitor);
+    FOR_EACH_ITEM (worker, workers) {
+        g_autofree char *progress = format_progress(worker);
+        if (progress)
+            sheet_heading(sheet, TONE_PLAIN, "Transaction %" PRIu64 ": %s",
+                          member_count(worker, "id"), progress);
+    }
     FOR_EACH_ITEM (worker, workers)
         add_worker(sheet, worker);
     return true;

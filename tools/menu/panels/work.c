@@ -87,10 +87,8 @@ static void add_state(struct sheet *sheet, json_object *transaction)
         const char *state;
         enum tone tone;
     } tones[] = {
-        {"running", TONE_GOOD},
-        {"held", TONE_WARNING},
-        {"failed", TONE_BAD},
-        {"in_doubt", TONE_BAD},
+        {"running", TONE_GOOD}, {"held", TONE_WARNING}, {"rejected", TONE_WARNING},
+        {"failed", TONE_BAD},   {"in_doubt", TONE_BAD},
     };
     sheet_add(sheet, member_text(transaction, "state"));
     for (size_t i = 0; i < G_N_ELEMENTS(tones); i++)

@@ -3,7 +3,7 @@
 from ._error import Error
 from ._handler import serve
 from ._records import MasterRecord
-from ._transaction import Ended, Failed, Retry, Transaction
+from ._transaction import Ended, Failed, Rejected, Retry, Transaction
 
 # A handler that is not dedicated starts for each transaction, so it loads none of these.
 _LAZY = {
@@ -41,6 +41,7 @@ __all__ = [
     "Failed",
     "MasterRecord",
     "Pending",
+    "Rejected",
     "Report",
     "Result",
     "Retry",

@@ -50,3 +50,7 @@ class Backend(Protocol):
 
     def submit(self, heading: Texts, records: list[Texts]) -> None:
         """`heading` has "type", and may have "key", "job" and "token"."""
+
+    def progress(self, done: int, total: int, text: str) -> None: ...
+
+    def stopping(self) -> bool: ...

@@ -7,7 +7,7 @@ import sys
 
 from ._channel import take_channel
 from ._fields import fields_of
-from ._transaction import Failed, Retry, Transaction
+from ._transaction import Failed, Rejected, Retry, Transaction
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,10 +45,14 @@ def attempt(handler: Handler, backend: Backend) -> tuple[str, str, Texts]:
     """Gives the outcome, the message and the outputs."""
     txn = Transaction(backend)
     try:
-        message = handler(txn)
-        if not isinstance(message, str):
-            message = "" if message is None else message_of(message)
-        return "done", message, fields_of(txn.outputs) if txn.outputs else {}
+        outcome = "done"
+        try:
+            message = handler(txn)
+            if not isinstance(message, str):
+                message = "" if message is None else message_of(message)
+        except Rejected as rejection:
+            outcome, message = "rejected", str(rejection)
+        return outcome, message, fields_of(txn.outputs) if txn.outputs else {}
     except Retry as retry:
         return "retry", str(retry), {}
     except Failed as failure:

@@ -100,6 +100,12 @@ class LinesBackend:
     def submit(self, heading: "Texts", records: "list[Texts]") -> None:
         self._request({"submit": {**heading, "records": records}}, answered=False)
 
+    def progress(self, done: int, total: int, text: str) -> None:
+        self._request({"progress": done, "total": total, "message": text}, answered=False)
+
+    def stopping(self) -> Any:
+        return self._request({"stopping": True})["value"]
+
     def _stored(self, file: str, members: dict[str, Any]) -> "Stored":
         definition = self._definitions[file]
         assert definition
@@ -130,6 +136,7 @@ class LinesBackend:
             lines.in_call = True
             lines.output.write(b"".join(sent))
             answers = [lines.receive() for _ in sent if answered]
+            lines.output.flush()
             lines.in_call = False
             if unknown is not None:
                 self._definitions[unknown] = definition_of(answers[-1])
@@ -151,7 +158,7 @@ class LinesBackend:
                 outcome, message, outputs = "retry", self._end_cause, {}
             if lines.in_call:
                 lines.output.write(b"\n")  # the call may have left part of a line
-                if outcome == "done":
+                if outcome in ("done", "rejected"):
                     outcome, message, outputs = "failed", INTERRUPTED, {}
             message = message.replace("\0", "\ufffd")
             ending = {"outcome": outcome, "id": self._members["id"], "message": message, "outputs": outputs}

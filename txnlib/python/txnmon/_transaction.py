@@ -31,6 +31,10 @@ class Failed(Exception):
     """Raise it to drop the writes and wait for an operator, with a message and no traceback."""
 
 
+class Rejected(Exception):
+    """Raise it when the business says no. It drops the writes, and keeps the message and outputs."""
+
+
 class Ended(BaseException):
     """txnmon has ended the attempt while a call waited for a record. Let it pass."""
 
@@ -170,6 +174,17 @@ class Transaction:
         """A follow-on, which commits with this transaction's completion or not at all."""
         heading = fields_of({"type": type, "key": key, "job": job, "token": token})
         self._backend.submit(heading, [fields_of(each) for each in records])
+
+    def set_progress(self, done: int, total: int | None = None, text: str = "") -> None:
+        """Says how far it has come, for `txnmon show` and the menu. Nothing is stored."""
+        for number in done, total or 0:
+            if not isinstance(number, int) or not 0 <= number < 1 << 63:
+                raise ValueError(f"progress is counted in whole numbers from 0, not as {number!r}")
+        self._backend.progress(int(done), int(total or 0), text_of(text))
+
+    def stopping(self) -> bool:
+        """Whether it is asked to stop. Raise Retry then, which uses up no retry."""
+        return self._backend.stopping()
 
     def _pages(self, file: str, key: TextKey | None, start: TextKey | None) -> Iterator[MasterRecord]:
         """After a write that may change the rest of a page, that rest is asked for again."""

@@ -188,6 +188,8 @@ static void emit_tokens(struct export *export)
             member_add_text(line, "digest", digest);
             if (token.purged_day)
                 member_add_count(line, "purged_day", token.purged_day);
+            if (token.was_rejected)
+                member_add_flag(line, "rejected", true);
             emit(export, "token", line);
         }
         table_key_of(store, uid);

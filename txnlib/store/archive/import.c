@@ -111,6 +111,7 @@ static void take_token(struct import *import, struct import_line *line, json_obj
                            of_batch ? totals_of(store)->last_batch : totals_of(store)->last_id);
     if (json_object_object_get(root, "purged_day"))
         token.purged_day = (uint32_t)import_line_number(line, root, "purged_day", INT32_MAX);
+    token.was_rejected = member_flag(root, "rejected");
     const char *digest = import_line_text(line, root, "digest", LIMIT_LABEL);
     if (import_line_require(
             line, g_ascii_string_to_unsigned(digest, 16, 0, UINT64_MAX, &token.digest, NULL),

@@ -14,9 +14,10 @@
 #include "txnlib/store/tables/variables.h"
 
 /* Each check returns NULL, or what is wrong with the transaction. */
-static const char *check_token(struct store *store, const struct transaction *transaction)
+static const char *check_token(struct store *store, const struct transaction *transaction,
+                               enum txnmon_state state)
 {
-    if (*transaction->token &&
+    if (*transaction->token && state != TXNMON_STATE_REJECTED &&
         !tokens_lead_to(store, transaction->uid, transaction->token, TOKEN_OF_TRANSACTION,
                         transaction->id) &&
         !reversals_find(store, REVERSED_IDS, transaction->id))
@@ -79,7 +80,7 @@ static const char *check_entry(struct store *store, const struct entry *entry)
     if (transaction_check_heading(&entry->transaction) ||
         records_check(&entry->transaction.records))
         return "holds text that could not have been accepted";
-    const char *fault = check_token(store, &entry->transaction);
+    const char *fault = check_token(store, &entry->transaction, entry->state);
     fault = fault ? fault : check_state(store, entry);
     return fault || !entry->progress ? fault : check_progress(store, entry);
 }

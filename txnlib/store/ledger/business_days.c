@@ -6,6 +6,8 @@
 #include "txnlib/store/tables/variables.h"
 #include "txnlib/system/clock.h"
 
+#define REJECTED_VARIABLE "rejected_in_open_day"
+#define CLOSED_REJECTED_VARIABLE "rejected_in_closed_day"
 #define OPEN_VARIABLE BUSINESS_VARIABLE_PREFIX "date"
 #define CLOSED_PREFIX BUSINESS_VARIABLE_PREFIX "day/"
 #define LATE_PREFIX BUSINESS_VARIABLE_PREFIX "late/"
@@ -173,8 +175,20 @@ void business_days_stamp(struct store *store, uint64_t seq, struct transaction *
     memcpy(transaction->business_date, day->date, DATE_SIZE);
 }
 
+void business_days_count_rejected(struct store *store)
+{
+    store_set_number(store, REJECTED_VARIABLE, store_number(store, REJECTED_VARIABLE) + 1);
+}
+
+uint64_t business_days_rejected(struct store *store, bool of_closed)
+{
+    return (uint64_t)store_number(store, of_closed ? CLOSED_REJECTED_VARIABLE : REJECTED_VARIABLE);
+}
+
 void business_days_turn(struct store *store, json_object *day)
 {
+    store_set_number(store, CLOSED_REJECTED_VARIABLE, store_number(store, REJECTED_VARIABLE));
+    store_set_number(store, REJECTED_VARIABLE, 0);
     g_autofree char *closing = store_variable(store, OPEN_VARIABLE);
     if (closing) {
         GArray *closed = closed_days(store);

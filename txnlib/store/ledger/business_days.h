@@ -36,6 +36,12 @@ uint64_t business_days_last_late_entry(struct store *store, const char *date);
  */
 void business_days_turn(struct store *store, json_object *day);
 
+/* Counts a rejected transaction in the open day. */
+void business_days_count_rejected(struct store *store);
+
+/* How many were rejected in the open day, or in the last that was closed. */
+uint64_t business_days_rejected(struct store *store, bool of_closed);
+
 /* They are numbered from 0. A date that an operator went back to has more than one. */
 guint business_days_count(struct store *store);
 const char *business_days_date_of(struct store *store, guint number);

@@ -56,7 +56,7 @@ uint64_t ledger_accept(struct store *store, const struct transaction *transactio
     key_hashes_append(store, row.id, row.key);
     backlog_add(store, backlog_of(store, row.type), row.id, row.priority);
     if (*row.token) {
-        const struct token token = {TOKEN_OF_TRANSACTION, 0, row.id, tokens_digest(&row), 0};
+        const struct token token = {TOKEN_OF_TRANSACTION, 0, row.id, .digest = tokens_digest(&row)};
         tokens_put(store, row.uid, row.token, &token);
     }
     return row.id;
@@ -266,6 +266,8 @@ void ledger_move(struct store *store, struct entry *entry, enum txnmon_state to,
     ledger_save(store, entry);
     if (to == TXNMON_STATE_SKIPPED || to == TXNMON_STATE_REJECTED)
         count_not_done(store, entry);
+    if (to == TXNMON_STATE_REJECTED)
+        business_days_count_rejected(store);
 }
 
 static void key_of_event(struct store *store, const struct entry *entry, uint32_t ordinal)

@@ -151,11 +151,13 @@ static void keep(struct store *store, struct entry *entry)
     ledger_save(store, entry);
 }
 
-/* That of reversed work may have been given again. */
-static bool has_token(struct store *store, uint64_t id, uint32_t uid, const char *token)
+/* That of reversed or rejected work may have been given again. */
+static bool has_token(struct store *store, uint64_t id, enum txnmon_state state, uint32_t uid,
+                      const char *token)
 {
-    return *token && (!reversals_find(store, REVERSED_IDS, id) ||
-                      tokens_lead_to(store, uid, token, TOKEN_OF_TRANSACTION, id));
+    return *token &&
+           ((state != TXNMON_STATE_REJECTED && !reversals_find(store, REVERSED_IDS, id)) ||
+            tokens_lead_to(store, uid, token, TOKEN_OF_TRANSACTION, id));
 }
 
 /* All but its row. False if it is kept for good. */
@@ -168,10 +170,14 @@ static bool forget(struct store *store, uint64_t id, int64_t now)
         keep(store, &entry);
         return false;
     }
+    const struct transaction *row = &entry.transaction;
+    bool keeps_token = has_token(store, id, entry.state, row->uid, row->token);
+    if (keeps_token && entry.state == TXNMON_STATE_REJECTED)
+        tokens_note_rejected(store, row->uid, row->token);
     /* What a purge frees is within the tables, and a report would take more of the disk. */
     if (*entry.transaction.token && store_may_work(store))
         leave_report(store, &entry, now);
-    else if (has_token(store, id, entry.transaction.uid, entry.transaction.token))
+    else if (keeps_token)
         tokens_outlive(store, entry.transaction.uid, entry.transaction.token, now);
     ledger_forget(store, &entry);
     return true;
@@ -233,6 +239,7 @@ static bool expire_report(struct store *store, struct purge *purge, int64_t *lat
     if (!purged_from(store, 0, &purged))
         return false;
     uint64_t id = purged.report.transaction.id;
+    enum txnmon_state state = purged.report.state;
     uint32_t uid = purged.report.transaction.uid;
     g_autofree char *token = g_strdup(purged.report.transaction.token);
     int64_t purged_at = purged.purged_at;
@@ -241,7 +248,7 @@ static bool expire_report(struct store *store, struct purge *purge, int64_t *lat
     if (purged_at >= purge->reports_before)
         return false;
     purged_delete(store, id);
-    if (!has_token(store, id, uid, token))
+    if (!has_token(store, id, state, uid, token))
         return true;
     if (purged_at >= purge->tokens_before) {
         tokens_outlive(store, uid, token, purged_at);

@@ -47,8 +47,8 @@ void batches_add(struct store *store, struct stage *stage, const struct transact
     }
     span_tally_add(&tallies[row->priority], staged.id - 1);
     if (*row->token) {
-        const struct token token = {TOKEN_STAGED, stage->rows.stage, staged.id, tokens_digest(row),
-                                    0};
+        const struct token token = {TOKEN_STAGED, stage->rows.stage, staged.id,
+                                    .digest = tokens_digest(row)};
         tokens_put(store, row->uid, row->token, &token);
     }
 }
@@ -72,9 +72,9 @@ void batches_enter(struct store *store, const struct batch *batch)
     table_tell_subject(store, SUBJECT_ID, batch->first_id, batch->first_id + batch->count - 1);
     batches_insert(store, batch);
     if (*batch->token) {
-        const struct token token = {
-            TOKEN_OF_BATCH, 0, batch->number,
-            tokens_digest_bytes((struct bytes){batch->fingerprint, batch->fingerprint_size}), 0};
+        const struct token token = {TOKEN_OF_BATCH, 0, batch->number,
+                                    .digest = tokens_digest_bytes((struct bytes){
+                                        batch->fingerprint, batch->fingerprint_size})};
         tokens_put(store, batch->uid, batch->token, &token);
     }
 }
@@ -119,9 +119,12 @@ bool batches_reclaim(struct store *store)
 
     struct transaction row = TRANSACTION_EMPTY;
     struct token token;
-    for (struct reader in = reader_of(buffer_bytes(&block)); in.left > 0 && row_read(&in, &row);)
+    for (struct reader in = reader_of(buffer_bytes(&block)); in.left > 0 && row_read(&in, &row);) {
         if (*row.token && !tokens_find(store, row.uid, row.token, &token))
             tokens_delete(store, row.uid, row.token);
+        else if (*row.token && token.was_rejected)
+            tokens_put(store, row.uid, row.token, &token); /* as it was, so that it can expire */
+    }
     buffer_release(&block);
     return true;
 }

@@ -178,17 +178,23 @@ static void key_of_repeat(struct store *store, struct bytes fingerprint, uint64_
     table_key_add_number(store, number);
 }
 
-bool batches_by_fingerprint(struct store *store, struct bytes fingerprint, struct batch *batch)
+static bool stands(struct store *store, const struct batch *batch, bool passes_rejected)
 {
-    if (first_with(store, fingerprint, batch) &&
-        !reversals_cover(store, batch->first_id, batch->count))
+    return !(passes_rejected && batch->rejected == batch->count) &&
+           !reversals_cover(store, batch->first_id, batch->count);
+}
+
+bool batches_by_fingerprint(struct store *store, struct bytes fingerprint, bool passes_rejected,
+                            struct batch *batch)
+{
+    if (first_with(store, fingerprint, batch) && stands(store, batch, passes_rejected))
         return true;
     for (uint64_t number = 0;; number = batch->number + 1) {
         key_of_repeat(store, fingerprint, number);
         if (!table_seek(store, TABLE_BATCHES, store->key.size - sizeof number, NULL) ||
             !follow(store, batch))
             return false;
-        if (!reversals_cover(store, batch->first_id, batch->count))
+        if (stands(store, batch, passes_rejected))
             return true;
     }
 }

@@ -51,8 +51,12 @@ bool batches_with_rows_from(struct store *store, uint64_t id, struct batch *batc
 bool batches_by_number(struct store *store, uint64_t number, struct batch *batch);
 bool batches_of_stage(struct store *store, uint64_t stage, struct batch *batch);
 
-/* The first batch that was loaded with this content, and is not wholly reversed. */
-bool batches_by_fingerprint(struct store *store, struct bytes fingerprint, struct batch *batch);
+/*
+ * The first batch that was loaded with this content, and is not wholly reversed; nor wholly
+ * rejected, with `passes_rejected`.
+ */
+bool batches_by_fingerprint(struct store *store, struct bytes fingerprint, bool passes_rejected,
+                            struct batch *batch);
 
 /* A stage is being loaded until its end. If it was not published, it is then abandoned. */
 uint64_t batches_begin_stage(struct store *store);

@@ -4,6 +4,7 @@
 #include "txnlib/store/tables/batches.h"
 #include "txnlib/store/tables/loads.h"
 #include "txnlib/store/tables/reversals.h"
+#include "txnlib/store/tables/states.h"
 #include "txnlib/store/tables/table.h"
 #include "txnlib/store/tables/variables.h"
 #include "txnlib/system/clock.h"
@@ -58,11 +59,17 @@ static void key_of(struct store *store, uint32_t uid, const char *text)
 static void decode(struct store *store, struct token *token)
 {
     struct reader in = reader_of(buffer_bytes(&store->value));
-    token->kind = (enum token_kind)reader_bounded(&in, TOKEN_STAGED);
+    *token = (struct token){.kind = (enum token_kind)reader_bounded(&in, TOKEN_STAGED)};
     token->stage = reader_number(&in);
     token->number = reader_number(&in);
     token->digest = reader_number(&in);
     token->purged_day = in.left > 0 ? reader_bounded(&in, INT32_MAX) : 0;
+    token->was_rejected = in.left > 0 && reader_bounded(&in, 1);
+    if (in.left > 0) {
+        token->former.id = reader_number(&in);
+        token->former.digest = reader_number(&in);
+        token->former.purged_day = reader_bounded(&in, INT32_MAX);
+    }
     if (!reader_finished(&in))
         table_panic_damaged(store, TABLE_TOKENS);
 }
@@ -78,8 +85,14 @@ bool tokens_find(struct store *store, uint32_t uid, const char *text, struct tok
 
     /* Publishing a batch rewrites no token, and abandoning one leaves its tokens for later. */
     struct batch batch;
-    if (!batches_of_stage(store, token->stage, &batch))
-        return false;
+    if (!batches_of_stage(store, token->stage, &batch)) {
+        *token = (struct token){.number = token->former.id,
+                                .digest = token->former.digest,
+                                .purged_day = token->former.purged_day,
+                                .was_rejected = true};
+        return token->number != 0;
+    }
+    token->former.id = 0;
     token->kind = TOKEN_OF_TRANSACTION;
     token->number += batch.first_id - 1;
     token->stage = 0;
@@ -131,10 +144,48 @@ void tokens_put(struct store *store, uint32_t uid, const char *text, const struc
     writer_number(out, token->stage);
     writer_number(out, token->number);
     writer_number(out, token->digest);
-    if (token->purged_day)
+    if (token->purged_day || token->was_rejected || token->former.id) {
         writer_number(out, token->purged_day);
+        writer_number(out, token->was_rejected);
+    }
+    if (token->former.id) {
+        writer_number(out, token->former.id);
+        writer_number(out, token->former.digest);
+        writer_number(out, token->former.purged_day);
+    }
     key_of(store, uid, text);
     table_put(store, TABLE_TOKENS, buffer_bytes(out));
+}
+
+bool tokens_is_of_rejected(struct store *store, const struct token *token)
+{
+    return token->kind == TOKEN_OF_TRANSACTION &&
+           (token->was_rejected || states_get(store, token->number).state == TXNMON_STATE_REJECTED);
+}
+
+static struct token find_surely(struct store *store, uint32_t uid, const char *text)
+{
+    struct token token;
+    if (!tokens_find(store, uid, text, &token))
+        table_panic_damaged(store, TABLE_TOKENS);
+    return token;
+}
+
+void tokens_keep_former(struct store *store, uint32_t uid, const char *text,
+                        const struct token *former)
+{
+    struct token token = find_surely(store, uid, text);
+    token.former.id = former->number;
+    token.former.digest = former->digest;
+    token.former.purged_day = former->purged_day;
+    tokens_put(store, uid, text, &token);
+}
+
+void tokens_note_rejected(struct store *store, uint32_t uid, const char *text)
+{
+    struct token token = find_surely(store, uid, text);
+    token.was_rejected = true;
+    tokens_put(store, uid, text, &token);
 }
 
 void tokens_delete(struct store *store, uint32_t uid, const char *text)
@@ -145,9 +196,7 @@ void tokens_delete(struct store *store, uint32_t uid, const char *text)
 
 void tokens_outlive(struct store *store, uint32_t uid, const char *text, int64_t purged_at)
 {
-    struct token token;
-    if (!tokens_find(store, uid, text, &token))
-        table_panic_damaged(store, TABLE_TOKENS);
+    struct token token = find_surely(store, uid, text);
     token.purged_day = (uint32_t)(MAX(purged_at, 0) / DAY + 1);
     tokens_put(store, uid, text, &token);
     int64_t first = store_number(store, FIRST_DAY_VARIABLE);

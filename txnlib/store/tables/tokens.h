@@ -15,6 +15,14 @@ struct token {
     uint64_t number;
     uint64_t digest;     /* of the content that it was given with */
     uint32_t purged_day; /* since 1970, once it is all that is left of its transaction; else 0 */
+    bool was_rejected;   /* its transaction, which is purged: see tokens_is_of_rejected() */
+
+    /* Of a staged one: the rejected transaction that has it back if the batch is abandoned. */
+    struct {
+        uint64_t id; /* or 0 */
+        uint64_t digest;
+        uint32_t purged_day;
+    } former;
 };
 
 /* A token is TOKEN_STAGED only while its batch is being loaded. */
@@ -31,7 +39,17 @@ enum token_use {
 bool tokens_find_taken(struct store *store, uint32_t uid, const char *text, enum token_use use,
                        struct token *token);
 
-/* It leads to what it was given to, unless that was reversed. */
+/* Whether its transaction was rejected, so that a corrected row may take it over. */
+bool tokens_is_of_rejected(struct store *store, const struct token *token);
+
+/* For a row that has just been staged with the token of a rejected transaction. */
+void tokens_keep_former(struct store *store, uint32_t uid, const char *text,
+                        const struct token *former);
+
+/* For a rejected transaction that has it, and is about to be purged. */
+void tokens_note_rejected(struct store *store, uint32_t uid, const char *text);
+
+/* It leads to what it was given to, unless that was reversed or rejected. */
 bool tokens_lead_to(struct store *store, uint32_t uid, const char *text, enum token_kind kind,
                     uint64_t number);
 

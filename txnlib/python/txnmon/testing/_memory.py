@@ -22,6 +22,7 @@ class MemoryBackend:
         self._files: dict[str, tuple[dict[str, str], list[str]]] = {}  # values, and keys in order
         self._refusal: str | None = None
         self._returned = False
+        self.reports: list[tuple[int, int, str]] = []
 
     def begin(self) -> None:
         self.used.clear()
@@ -65,6 +66,13 @@ class MemoryBackend:
     def submit(self, heading: "Texts", records: "list[Texts]") -> None:
         self._check_in_hand()
         self.follow_ons.append((heading, records))
+
+    def progress(self, done: int, total: int, text: str) -> None:
+        self._check_in_hand()
+        self.reports.append((done, total, text))
+
+    def stopping(self) -> bool:
+        return bool(self.members["stopping"])
 
     def conclude(self, outcome: str, message: str, outputs: "Texts") -> "tuple[str, str, Texts]":
         try:

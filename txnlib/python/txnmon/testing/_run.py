@@ -26,7 +26,7 @@ Files = dict[str, dict[Any, Any]]
 Backend = MemoryBackend | TrialBackend
 
 MEMBERS: dict[str, Any] = {
-    **{"id": 1, "job": "", "user": "test", "attempts": 1, "rerun": False},
+    **{"id": 1, "job": "", "user": "test", "attempts": 1, "rerun": False, "stopping": False},
     **dict.fromkeys(["origin", "token", "batch", "line", "flow", "step", "parent"]),
 }
 
@@ -49,6 +49,7 @@ class Attempt:
     outputs: Mapping[str, str]
     follow_ons: list[FollowOn]
     files: Files
+    progress: list[tuple[int, int, str]]
 
 
 def members_of(given: Mapping[str, object]) -> dict[str, Any]:
@@ -157,8 +158,8 @@ def run(
         outcome, message, outputs = backend.conclude(*ending)
     if outcome != "done":
         unchanged = {name: before.get(name, {}) for name in after}
-        return Attempt(outcome, message, Fields({}), [], unchanged)
+        return Attempt(outcome, message, Fields(outputs), [], unchanged, backend.reports)
     follow_ons = [
         FollowOn(records=[*map(Fields, records)], **heading) for heading, records in backend.follow_ons
     ]
-    return Attempt(outcome, message, Fields(outputs), follow_ons, after)
+    return Attempt(outcome, message, Fields(outputs), follow_ons, after, backend.reports)

@@ -28,6 +28,7 @@ RELAY = (
 PROGRAM_TYPES = ("N37.transactions", "single_monitors.transaction")
 HANDLERS = ("module", "coprocess", "command")
 REPLACED = ("timeout", "environment", "reads", "main", "max_return_code", "assign", "input_only")
+REPLACED += ("rejected_status",)
 CHANGES = ("write", "delete", "put", "insert")
 
 
@@ -47,6 +48,7 @@ class TrialBackend(LinesBackend):
         super().__init__(lines, dict(self.members))
         self.used: list[str] = []
         self.follow_ons: "list[tuple[Texts, list[Texts]]]" = []
+        self.reports: list[tuple[int, int, str]] = []
         self._trial = trial
         self._reads = reads  # enforced here, since the same attempt has to fill those files
         self._read_only: set[str] = set()
@@ -62,6 +64,12 @@ class TrialBackend(LinesBackend):
     def submit(self, heading: "Texts", records: "list[Texts]") -> None:
         super().submit(heading, records)
         self.follow_ons.append((heading, records))
+
+    def progress(self, done: int, total: int, text: str) -> None:
+        self.reports.append((done, total, text))
+
+    def stopping(self) -> bool:
+        return bool(self.members["stopping"])
 
     def conclude(self, outcome: str, message: str, outputs: "Texts") -> "tuple[str, str, Texts]":
         self.end(outcome, message, outputs)
