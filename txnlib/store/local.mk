@@ -12,6 +12,7 @@ libjournal_a_SOURCES = \
 	txnlib/store/journal/floor.c txnlib/store/journal/floor.h \
 	txnlib/store/journal/journal.c txnlib/store/journal/journal.h \
 	txnlib/store/journal/owner.c txnlib/store/journal/owner.h \
+	txnlib/store/journal/packing.c txnlib/store/journal/packing.h \
 	txnlib/store/journal/position.h \
 	txnlib/store/journal/record_index.c txnlib/store/journal/record_index.h \
 	txnlib/store/journal/scan.c txnlib/store/journal/scan.h \

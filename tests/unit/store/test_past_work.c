@@ -7,6 +7,8 @@
 #include "txnlib/store/ledger/purge.h"
 #include "txnlib/store/ledger/staging.h"
 #include "txnlib/store/ledger/store.h"
+#include "txnlib/store/tables/rows.h"
+#include "txnlib/store/tables/table.h"
 #include "txnlib/wire/report.h"
 
 enum {
@@ -249,8 +251,44 @@ START_TEST(every_generation_of_descendants_is_found_with_those_that_are_unfinish
 }
 END_TEST
 
+START_TEST(a_batch_of_like_rows_is_packed_and_reads_back_from_the_store_and_the_journal)
+{
+    struct world *world = new_world(0);
+    struct stage *stage = batches_begin(world->store);
+    uint64_t number = batches_stage_number(stage);
+    struct transaction row = TRANSACTION_EMPTY;
+    row.type = "A";
+    row.key = "a key that every row of the batch has";
+    for (int i = 0; i < LARGEST_BATCH; i++)
+        batches_add(world->store, stage, &row);
+    struct batch batch = {.accepted_at = 7};
+    batches_publish(world->store, stage, &batch);
+    world->last_id += batch.count;
+
+    struct buffer stored = {0};
+    struct buffer room = {0};
+    table_key_of(world->store, number);
+    ck_assert(table_seek(world->store, TABLE_ROWS, sizeof number, &stored));
+    ck_assert_uint_lt(stored.size, KIB);
+    ck_assert(!rows_unpack(&(struct bytes){stored.data, stored.size - 1}, &room));
+    buffer_release(&stored);
+    buffer_release(&room);
+
+    for (uint64_t id = batch.first_id; id < batch.first_id + batch.count; id += 7) {
+        ck_assert_str_eq(rows_from(world->store, id)->key, row.key);
+        attempt(world, id);
+    }
+    purge_all(world->store);
+    store_commit(world->store);
+    check_range(world, batch.first_id, world->last_id);
+    free_world(world);
+}
+END_TEST
+
 void unit_suite(TCase *tests)
 {
+    tcase_add_test(tests,
+                   a_batch_of_like_rows_is_packed_and_reads_back_from_the_store_and_the_journal);
     tcase_add_loop_test(tests, finished_work_reads_from_the_journal_as_it_did_from_the_store, 0, 4);
     tcase_add_loop_test(
         tests, every_generation_of_descendants_is_found_with_those_that_are_unfinished, 0, 4);

@@ -25,6 +25,7 @@ struct past_work {
     struct parts *parts;
     GStringChunk *kept;
     GPtrArray *batches;
+    struct buffer unpacked;
 
     struct scan *scan;
     guint scans_ended;
@@ -56,6 +57,7 @@ void past_work_free(struct past_work *work)
     scan_free(work->scan);
     g_ptr_array_unref(work->batches);
     g_string_chunk_free(work->kept);
+    buffer_release(&work->unpacked);
     g_free(work->parts);
     g_free(work);
 }
@@ -153,9 +155,10 @@ static void take_details_or_event(struct past_work *work, const struct table_wri
 static bool take_write(struct past_work *work, const struct table_write *write)
 {
     const struct batch *batch = work->batch;
+    struct bytes run = write->value;
     if (write->table == TABLE_ROWS)
         return table_write_first_number(write) != (batch ? batch->stage : ROWS_DIRECT) ||
-               take_rows(work, write->value, false);
+               (rows_unpack(&run, &work->unpacked) && take_rows(work, run, false));
     if (batch)
         return true;
     if (write->table == TABLE_OUTCOMES)

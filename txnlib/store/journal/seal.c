@@ -2,15 +2,14 @@
 
 #include <sys/resource.h>
 #include <unistd.h>
-#include <zstd.h>
 
 #include "txnlib/model/limits.h"
+#include "txnlib/store/journal/packing.h"
 #include "txnlib/store/journal/record_index.h"
 #include "txnlib/store/journal/timeline.h"
 
 enum {
     CHUNK_SIZE = 128 * KIB,
-    LEVEL = 1,
     NICENESS = 10,
 };
 
@@ -21,7 +20,6 @@ struct gathering {
 };
 
 struct sealing {
-    ZSTD_CCtx *packer;
     struct buffer body;
     struct buffer list; /* of the chunks, and later of the pages */
     struct buffer chunk;
@@ -36,13 +34,7 @@ static struct place pack(void *context, struct bytes bytes)
     struct sealing *sealing = context;
     struct buffer *body = &sealing->body;
     size_t frame = journal_frame_begin(body);
-    size_t room = ZSTD_compressBound(bytes.size);
-    if (buffer_reserve(body, room)) {
-        size_t size = ZSTD_compressCCtx(sealing->packer, body->data + body->size, room, bytes.data,
-                                        bytes.size, LEVEL);
-        body->failed |= ZSTD_isError(size);
-        body->size += ZSTD_isError(size) ? 0 : size;
-    }
+    packing_pack(body, bytes);
     journal_frame_end(body, frame, 0);
     return (struct place){frame, body->size - frame};
 }
@@ -131,12 +123,13 @@ bool seal_make(struct segment *open, struct buffer *out, GError **error)
     g_autoptr(GArray) file_subjects = g_array_new(FALSE, FALSE, sizeof(struct subject));
     g_autoptr(GArray) changes = g_array_new(FALSE, FALSE, sizeof(struct change));
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
-    struct sealing sealing = {ZSTD_createCCtx(), .of_chunk.subjects = chunk_subjects,
-                              .of_file.subjects = file_subjects, .changes = changes,
+    struct sealing sealing = {.of_chunk.subjects = chunk_subjects,
+                              .of_file.subjects = file_subjects,
+                              .changes = changes,
                               .texts = texts};
     begin_span(&sealing.of_chunk, &open->at);
     begin_span(&sealing.of_file, &open->at);
-    enum scan_step step = sealing.packer ? SCAN_PAUSED : SCAN_FAILED;
+    enum scan_step step = SCAN_PAUSED;
     for (struct journal_block block; step < SCAN_ENDED;)
         if ((step = segment_next(open, &(struct block_filter){0}, &block, error)) == SCAN_FOUND)
             add_block(&sealing, &block);
@@ -145,7 +138,6 @@ bool seal_make(struct segment *open, struct buffer *out, GError **error)
     buffer_release(&sealing.body);
     buffer_release(&sealing.list);
     buffer_release(&sealing.chunk);
-    ZSTD_freeCCtx(sealing.packer);
     return step == SCAN_ENDED && !out->failed;
 }
 

@@ -4,9 +4,9 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
-#include <zstd.h>
 
 #include "txnlib/model/limits.h"
+#include "txnlib/store/journal/packing.h"
 
 #define FIRST_LINE "txnmon journal 2\n"
 #define OPEN_SUFFIX ".open"
@@ -193,30 +193,13 @@ bool segment_read_frame(struct segment *segment, struct place place, struct buff
     return reader_finished(&in) || segment_fail(segment, error);
 }
 
-static void free_unpacker(gpointer unpacker)
-{
-    ZSTD_freeDCtx(unpacker);
-}
-
 bool segment_unpack(struct segment *segment, struct place place, struct buffer *out, GError **error)
 {
-    static GPrivate unpacker = G_PRIVATE_INIT(free_unpacker);
-    if (!g_private_get(&unpacker))
-        g_private_set(&unpacker, ZSTD_createDCtx());
     struct reader packed;
     if (!segment_read_frame(segment, place, &segment->packed, &packed, error))
         return false;
-    unsigned long long size = ZSTD_getFrameContentSize(packed.at, packed.left);
-    if (size > LARGEST_UNPACKED)
-        return segment_fail(segment, error);
-    buffer_clear(out);
-    if (!g_private_get(&unpacker) || !buffer_reserve(out, size))
-        return fail_to_read(segment, ENOMEM, error);
-    if (ZSTD_decompressDCtx(g_private_get(&unpacker), out->data, size, packed.at, packed.left) !=
-        size)
-        return segment_fail(segment, error);
-    out->size = size;
-    return true;
+    return packing_unpack((struct bytes){packed.at, packed.left}, LARGEST_UNPACKED, out) ||
+           (out->failed ? fail_to_read(segment, ENOMEM, error) : segment_fail(segment, error));
 }
 
 static bool take_frame(struct segment *segment, struct journal_block *block)

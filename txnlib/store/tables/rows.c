@@ -1,6 +1,7 @@
 #include "txnlib/store/tables/rows.h"
 
 #include "txnlib/model/limits.h"
+#include "txnlib/store/journal/packing.h"
 #include "txnlib/store/tables/batches.h"
 #include "txnlib/store/tables/table.h"
 #include "txnlib/store/tables/variables.h"
@@ -8,16 +9,20 @@
 enum {
     BLOCK_ROWS = 256,
     BLOCK_SIZE = 64 * KIB,
+    /* Rows resemble each other. A few large ones promise less, and would cost as much to try. */
+    LEAST_ROWS_PACKED = 32,
+    MOST_PACKED = 4 * BLOCK_SIZE,
     CACHE_SIZE = 8 * MIB,
 };
 
-/* A block that was read, with true ids in its rows. Their text follows them. */
+/* A block that was read, with true ids in its rows. */
 struct block {
     uint64_t first_id;
     uint64_t last_id;
     uint64_t stage;
     uint64_t id_offset; /* from a position to an id */
     size_t size;
+    char *text; /* that the rows point into */
     GList age;
     unsigned count;
     struct transaction rows[];
@@ -29,6 +34,7 @@ struct rows {
     GQueue ages;  /* the one that was used longest ago comes first */
     size_t cache_size;
     struct block *recent;
+    struct buffer unpacked;
 };
 
 static struct rows *rows_of(const struct store *store)
@@ -57,6 +63,7 @@ static void forget(struct rows *rows, struct block *block)
     g_tree_remove(rows->cache, &block->last_id);
     g_queue_unlink(&rows->ages, &block->age);
     rows->cache_size -= block->size;
+    g_free(block->text);
     g_free(block);
 }
 
@@ -67,54 +74,71 @@ void rows_close(struct store *store)
         forget(rows, rows->ages.head->data);
     g_tree_unref(rows->cache);
     buffer_release(&rows->direct.block);
+    buffer_release(&rows->unpacked);
     g_free(rows);
 }
 
-static unsigned count_rows(struct store *store, struct bytes stored)
+bool rows_unpack(struct bytes *block, struct buffer *room)
 {
-    struct transaction row = TRANSACTION_EMPTY;
-    unsigned count = 0;
-    for (struct reader in = reader_of(stored); in.left > 0 || count == 0; count++)
-        if (!row_read(&in, &row) || count == BLOCK_ROWS)
-            table_panic_damaged(store, TABLE_ROWS);
-    return count;
+    if (!packing_is_packed(*block))
+        return true;
+    bool is_sound = packing_unpack(*block, MOST_PACKED, room);
+    *block = buffer_bytes(room);
+    return is_sound;
+}
+
+/* The rows of the block that a seek has just read. */
+static struct bytes found_run(struct store *store)
+{
+    struct bytes run = buffer_bytes(&store->value);
+    struct buffer *room = &rows_of(store)->unpacked;
+    bool is_sound = rows_unpack(&run, room);
+    if (room->failed)
+        table_panic_no_memory(store);
+    if (!is_sound)
+        table_panic_damaged(store, TABLE_ROWS);
+    store->bytes_read += run.size - MIN(store->value.size, run.size);
+    return run;
 }
 
 /* `batch` is NULL for a direct block. */
-static struct block *remember(struct store *store, struct bytes stored, const struct batch *batch)
+static struct block *decode(struct store *store, struct bytes run, unsigned most,
+                            const struct batch *batch)
 {
-    struct rows *rows = rows_of(store);
-    unsigned count = count_rows(store, stored);
-    size_t size = sizeof(struct block) + count * sizeof(struct transaction) + stored.size;
-    while (rows->ages.head && rows->cache_size + size > CACHE_SIZE)
-        forget(rows, rows->ages.head->data);
-
-    struct block *block = g_malloc(size);
+    struct block *block = g_malloc(sizeof *block + most * sizeof *block->rows);
     *block = (struct block){
         .stage = batch ? batch->stage : ROWS_DIRECT,
         .id_offset = batch ? batch->first_id - 1 : 0,
-        .size = size,
-        .age.data = block,
-        .count = count,
+        .text = g_memdup2(run.data, run.size),
     };
-    char *text = memcpy(block->rows + count, stored.data, stored.size);
-    struct reader in = reader_of((struct bytes){text, stored.size});
+    struct reader in = reader_of((struct bytes){block->text, run.size});
     struct transaction row = TRANSACTION_EMPTY;
-    for (unsigned i = 0; i < count; i++) {
-        row_read(&in, &row);
-        block->rows[i] = row;
+    for (; in.left > 0 || block->count == 0; block->count++) {
+        if (!row_read(&in, &row) || block->count == most)
+            table_panic_damaged(store, TABLE_ROWS);
+        block->rows[block->count] = row;
         if (batch)
-            batches_stamp_row(batch, &block->rows[i]);
+            batches_stamp_row(batch, &block->rows[block->count]);
     }
     block->first_id = block->rows[0].id;
-    block->last_id = block->rows[count - 1].id;
+    block->last_id = block->rows[block->count - 1].id;
+    size_t size = sizeof *block + block->count * sizeof *block->rows;
+    block->size = size + run.size;
+    return g_realloc(block, size);
+}
+
+static struct block *remember(struct rows *rows, struct block *block)
+{
+    while (rows->ages.head && rows->cache_size + block->size > CACHE_SIZE)
+        forget(rows, rows->ages.head->data);
 
     struct block *twin = g_tree_lookup(rows->cache, &block->last_id);
     if (twin)
         forget(rows, twin);
     g_tree_insert(rows->cache, &block->last_id, block);
+    block->age.data = block;
     g_queue_push_tail_link(&rows->ages, &block->age);
-    rows->cache_size += size;
+    rows->cache_size += block->size;
     return block;
 }
 
@@ -122,6 +146,15 @@ static void key_of_block(struct store *store, uint64_t stage, uint64_t position)
 {
     table_key_of(store, stage);
     table_key_add_number(store, position);
+}
+
+static struct bytes stored_form(struct store *store, const struct rows_writer *writer)
+{
+    struct bytes run = buffer_bytes(&writer->block);
+    if (writer->stage == ROWS_DIRECT || writer->count < LEAST_ROWS_PACKED || run.size > MOST_PACKED)
+        return run;
+    packing_pack(table_new_value(store), run);
+    return store->value.size < run.size ? buffer_bytes(&store->value) : run;
 }
 
 void rows_write_end(struct store *store, struct rows_writer *writer)
@@ -136,10 +169,10 @@ void rows_write_end(struct store *store, struct rows_writer *writer)
     if (writer->lowest_parent)
         table_tell_subject(store, SUBJECT_PARENT, writer->lowest_parent, writer->highest_parent);
     key_of_block(store, writer->stage, writer->last_position);
-    table_put(store, TABLE_ROWS, buffer_bytes(&writer->block));
+    table_put(store, TABLE_ROWS, stored_form(store, writer));
     /* A monitor that keeps up wants these rows next. */
     if (writer == &rows_of(store)->direct)
-        remember(store, buffer_bytes(&writer->block), NULL);
+        remember(rows_of(store), decode(store, buffer_bytes(&writer->block), writer->count, NULL));
     buffer_clear(&writer->block);
     writer->count = 0;
 }
@@ -175,7 +208,8 @@ void rows_flush(struct store *store)
 static struct block *remember_checked(struct store *store, const struct batch *batch)
 {
     uint64_t last_position = table_key_number(store, TABLE_ROWS, sizeof(uint64_t));
-    struct block *block = remember(store, buffer_bytes(&store->value), batch);
+    struct block *block =
+        remember(rows_of(store), decode(store, found_run(store), BLOCK_ROWS, batch));
     bool sound = block->last_id == last_position + block->id_offset;
     uint64_t last_id = block->id_offset;
     size_t value_count = 0;
@@ -276,13 +310,15 @@ uint64_t rows_drop(struct store *store, uint64_t id, rows_drop_function *drop, v
     return last_id;
 }
 
-bool rows_take_block(struct store *store, uint64_t stage, struct buffer *block)
+bool rows_take_block(struct store *store, uint64_t stage, struct buffer *run)
 {
     table_key_of(store, stage);
-    bool found = table_seek(store, TABLE_ROWS, sizeof stage, block);
-    if (found)
-        table_delete(store, TABLE_ROWS);
-    return found;
+    if (!table_seek(store, TABLE_ROWS, sizeof stage, &store->value))
+        return false;
+    struct bytes found = found_run(store);
+    buffer_append(run, found.data, found.size);
+    table_delete(store, TABLE_ROWS);
+    return true;
 }
 
 uint64_t rows_estimate_count(struct store *store)

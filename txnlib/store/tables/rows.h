@@ -4,6 +4,10 @@
  * A block belongs to a stage, and its rows have positions there. For what was submitted singly
  * the stage is ROWS_DIRECT and a position is an id. A batch has a stage of its own, with positions
  * from 1, because its rows are written before their ids are known.
+ *
+ * A batch's blocks of many rows are packed, since each is written three times: to the journal, the
+ * log and the table. No run of rows begins as a packed one does, for its first key would not be
+ * UTF-8.
  */
 #pragma once
 
@@ -43,8 +47,12 @@ const struct transaction *rows_from(struct store *store, uint64_t id);
 typedef bool rows_drop_function(const struct transaction *row, void *context);
 uint64_t rows_drop(struct store *store, uint64_t id, rows_drop_function *drop, void *context);
 
-/* Removes one block of a stage that was never published, and gives it. False if it has none. */
-bool rows_take_block(struct store *store, uint64_t stage, struct buffer *block);
+/* Turns a block as it is stored into its run of rows, which may be in `room`. False if damaged. */
+bool rows_unpack(struct bytes *block, struct buffer *room);
+
+/* Removes one block of a stage that was never published, and gives its rows. False if it has none.
+ */
+bool rows_take_block(struct store *store, uint64_t stage, struct buffer *run);
 
 void rows_open(struct store *store);
 void rows_flush(struct store *store);
