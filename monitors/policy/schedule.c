@@ -9,6 +9,15 @@
 /* The `due_at` of placed work that is not timed. It goes behind the timed work of its place. */
 #define UNTIMED INT64_MAX
 
+/* No key can start with this byte, which is not UTF-8. */
+#define KEYLESS '\xff'
+
+/* Keys tend to come again, so a small key queue that is empty stays until the next sweep. */
+enum {
+    LEAST_TO_SWEEP = 8192,
+    SMALL_CAPACITY = 16,
+};
+
 struct key_queue {
     struct heap work;      /* each item is an id above a program, so items sort as ids do */
     struct heap withdrawn; /* items that are dropped from `work` as they come to its front */
@@ -42,6 +51,7 @@ struct schedule {
     GHashTable *placed;     /* by id, until its claimed item is released */
     size_t ready_work;
     size_t open_key_queues;
+    size_t sweep_at; /* a number of key queues */
     bool suspended[SCHEDULE_PROGRAMS];
 };
 
@@ -90,6 +100,8 @@ static bool stops(GTree *tree, uint64_t place)
 /* The placed work that is first in the key queue, or NULL. */
 static const struct placement *leading_placement(const struct key_queue *queue)
 {
+    if (!queue->placed && !queue->passing)
+        return NULL;
     const struct placement *first = first_in(queue->placed);
     uint64_t id = queue->work.count > 0 ? queue->work.items[0] / SCHEDULE_PROGRAMS : UINT64_MAX;
     bool leads = first && first->place < id;
@@ -106,29 +118,34 @@ static uint64_t first_item(const struct key_queue *queue)
     return placement ? item_of(placement->place, SCHEDULE_PROGRAMS - 1) : queue->work.items[0];
 }
 
-static bool precedes(const struct slot *left, const struct slot *right)
+static bool wins_tie(const struct key_queue *left, const struct key_queue *right)
 {
-    if (left->item != right->item)
-        return left->item < right->item;
-    const struct placement *one = leading_placement(left->key_queue);
-    const struct placement *other = leading_placement(right->key_queue);
+    const struct placement *one = leading_placement(left);
+    const struct placement *other = leading_placement(right);
     return other && (!one || schedule_compare_placements(one, other, NULL) < 0);
+}
+
+static inline bool precedes(const struct slot *left, const struct slot *right)
+{
+    return left->item != right->item ? left->item < right->item
+                                     : wins_tie(left->key_queue, right->key_queue);
 }
 
 /* Puts a slot where it belongs, starting from the hole at `at`. */
 static void sift(struct schedule *schedule, uint32_t at, struct slot slot)
 {
     struct slot *heap = slots(schedule);
-    for (;;) {
-        uint32_t next = 2 * at + 1;
-        next += next + 1 < schedule->ready->len && precedes(&heap[next + 1], &heap[next]);
-        if (at > 0 && precedes(&slot, &heap[(at - 1) / 2]))
-            next = (at - 1) / 2;
-        else if (next >= schedule->ready->len || !precedes(&heap[next], &slot))
-            break;
-        heap[at] = heap[next];
+    for (; at > 0 && precedes(&slot, &heap[(at - 1) / 2]); at = (at - 1) / 2) {
+        heap[at] = heap[(at - 1) / 2];
         heap[at].key_queue->place = at;
-        at = next;
+    }
+    const uint32_t count = schedule->ready->len;
+    for (uint32_t child = 2 * at + 1; child < count; at = child, child = 2 * at + 1) {
+        child += child + 1 < count && precedes(&heap[child + 1], &heap[child]);
+        if (!precedes(&heap[child], &slot))
+            break;
+        heap[at] = heap[child];
+        heap[at].key_queue->place = at;
     }
     heap[at] = slot;
     slot.key_queue->place = at;
@@ -172,13 +189,26 @@ static bool has_turn(struct schedule *schedule, struct key_queue *queue)
            !stops(placed && placed->passes ? queue->firm_holds : queue->holds, place);
 }
 
+static gboolean is_empty(G_GNUC_UNUSED gpointer key, gpointer data, G_GNUC_UNUSED gpointer unused)
+{
+    const struct key_queue *queue = data;
+    return queue->work.count == 0 && !queue->barriers && !queue->holds && !queue->placed &&
+           !queue->passing && queue->occupants == 0;
+}
+
 /* Every change to a key queue ends here, where it may be freed. */
 static void refresh(struct schedule *schedule, struct key_queue *queue)
 {
     set_ready(schedule, queue, has_turn(schedule, queue) && queue->occupants == 0);
-    if (queue->work.count == 0 && !queue->barriers && !queue->holds && !queue->placed &&
-        !queue->passing && queue->occupants == 0)
+    if ((*queue->key == KEYLESS || queue->work.capacity > SMALL_CAPACITY) &&
+        is_empty(NULL, queue, NULL))
         g_hash_table_remove(schedule->key_queues, queue->key);
+}
+
+static void sweep(struct schedule *schedule)
+{
+    g_hash_table_foreach_remove(schedule->key_queues, is_empty, NULL);
+    schedule->sweep_at = MAX(2 * (size_t)g_hash_table_size(schedule->key_queues), LEAST_TO_SWEEP);
 }
 
 static void free_key_queue(gpointer data)
@@ -196,8 +226,7 @@ static void free_key_queue(gpointer data)
 
 static struct key_queue *key_queue_of(struct schedule *schedule, uint64_t id, const char *key)
 {
-    /* No key can start with this byte, which is not UTF-8. */
-    char own[2 * sizeof id + 2] = "\xff";
+    char own[2 * sizeof id + 2] = {KEYLESS};
     if (!*key) {
         for (size_t at = 1; id > 0; id /= 16)
             own[at++] = (char)('a' + id % 16);
@@ -205,6 +234,8 @@ static struct key_queue *key_queue_of(struct schedule *schedule, uint64_t id, co
     }
     struct key_queue *queue = g_hash_table_lookup(schedule->key_queues, key);
     if (!queue) {
+        if (g_hash_table_size(schedule->key_queues) >= schedule->sweep_at)
+            sweep(schedule);
         size_t size = strlen(key) + 1;
         queue = g_malloc(sizeof *queue + size);
         *queue = (struct key_queue){.place = NOT_READY};

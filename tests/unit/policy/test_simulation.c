@@ -396,7 +396,34 @@ START_TEST(work_runs_as_the_oracle_says_and_none_is_left_behind)
 }
 END_TEST
 
+static void run_one(struct schedule *schedule, uint64_t id, const char *key)
+{
+    struct claimed_item items[2];
+    schedule_add(schedule, id, key, 0);
+    g_assert_cmpuint(schedule_claim(schedule, id, G_N_ELEMENTS(items), items), ==, 1);
+    g_assert_cmpuint(items->id, ==, id);
+    schedule_release(schedule, *items);
+}
+
+START_TEST(keys_in_use_outlast_very_many_that_come_and_go)
+{
+    struct schedule *schedule = schedule_new();
+    schedule_occupy(schedule, "occupied");
+    schedule_bar(schedule, 1, "barred");
+    uint64_t id = 2;
+    for (char key[24]; id < 30000; id++) {
+        g_snprintf(key, sizeof key, "%" G_GUINT64_FORMAT, id);
+        run_one(schedule, id, key);
+    }
+    schedule_add(schedule, id++, "occupied", 0);
+    schedule_add(schedule, id++, "barred", 0);
+    run_one(schedule, id, "2");
+    schedule_free(schedule);
+}
+END_TEST
+
 void unit_suite(TCase *tests)
 {
+    tcase_add_test(tests, keys_in_use_outlast_very_many_that_come_and_go);
     tcase_add_loop_test(tests, work_runs_as_the_oracle_says_and_none_is_left_behind, 0, SEEDS);
 }
