@@ -32,9 +32,10 @@ struct engine {
     struct checkpoint *checkpoint;
     DB_TXN *transaction; /* the one that is open, or NULL */
 
+    DBC *writer; /* at the last put, or NULL */
+    enum table written_table;
+
     /* Where engine_exchange() left off, if it made the last change. */
-    DBC *writer; /* or NULL */
-    enum table exchanged_table;
     struct buffer exchanged_key;
     struct run ahead; /* it has the first record from that key on */
 };
@@ -171,13 +172,26 @@ static void copy_text(struct engine *engine, struct bytes bytes, struct buffer *
     out->data[out->size] = '\0';
 }
 
-static void end_exchanges(struct engine *engine)
+static void end_writing(struct engine *engine)
 {
     DBC *writer = g_steal_pointer(&engine->writer);
     if (!writer)
         return;
-    check(engine, engine->exchanged_table, writer->close(writer));
-    close_run(engine, engine->exchanged_table, &engine->ahead);
+    check(engine, engine->written_table, writer->close(writer));
+    close_run(engine, engine->written_table, &engine->ahead);
+}
+
+/* A bulk cursor looks for each key in the page of the last, before it searches from the root. */
+static DBC *writer_for(struct engine *engine, enum table table)
+{
+    DB *db = db_of(engine, table);
+    if (table != engine->written_table)
+        end_writing(engine);
+    engine->written_table = table;
+    if (!engine->writer)
+        check(engine, table,
+              db->cursor(db, transaction(engine, table), &engine->writer, DB_CURSOR_BULK));
+    return engine->writer;
 }
 
 /* Single records. */
@@ -202,18 +216,19 @@ bool engine_get(struct engine *engine, enum table table, struct bytes key, struc
 
 void engine_put(struct engine *engine, enum table table, struct bytes key, struct bytes value)
 {
-    DB *db = db_of(engine, table);
+    DBC *writer = writer_for(engine, table);
     DBT stored_key = borrow(key);
     DBT data = borrow(value);
-    end_exchanges(engine);
-    check(engine, table, db->put(db, transaction(engine, table), &stored_key, &data, 0));
+    if (engine->ahead.cursor)
+        close_run(engine, table, &engine->ahead);
+    check(engine, table, writer->put(writer, &stored_key, &data, DB_KEYLAST));
 }
 
 void engine_delete(struct engine *engine, enum table table, struct bytes key)
 {
     DB *db = db_of(engine, table);
     DBT stored_key = borrow(key);
-    end_exchanges(engine);
+    end_writing(engine);
     int status = db->del(db, transaction(engine, table), &stored_key, 0);
     check(engine, table, status == DB_NOTFOUND ? 0 : status);
 }
@@ -230,17 +245,11 @@ static void look_ahead(struct engine *engine, enum table table, struct bytes key
     copy_text(engine, key, &engine->exchanged_key);
 }
 
-/* A bulk cursor looks for each key in the page of the last, before it searches from the root. */
 bool engine_exchange(struct engine *engine, enum table table, struct bytes key,
                      const struct bytes *value, struct buffer *before)
 {
     DB *db = db_of(engine, table);
-    if (table != engine->exchanged_table)
-        end_exchanges(engine);
-    engine->exchanged_table = table;
-    if (!engine->writer)
-        check(engine, table,
-              db->cursor(db, transaction(engine, table), &engine->writer, DB_CURSOR_BULK));
+    DBC *writer = writer_for(engine, table);
     look_ahead(engine, table, key);
     bool had = !engine->ahead.has_ended && bytes_equal(engine->ahead.key, key);
     if (had)
@@ -249,7 +258,7 @@ bool engine_exchange(struct engine *engine, enum table table, struct bytes key,
     DBT stored_key = borrow(key);
     if (value && !(had && bytes_equal(*value, engine->ahead.value))) {
         DBT data = borrow(*value);
-        check(engine, table, engine->writer->put(engine->writer, &stored_key, &data, DB_KEYLAST));
+        check(engine, table, writer->put(writer, &stored_key, &data, DB_KEYLAST));
     } else if (!value && had) {
         check(engine, table, db->del(db, engine->transaction, &stored_key, 0));
     }
@@ -329,7 +338,7 @@ static void check_log(struct engine *engine, int status)
 
 void engine_commit(struct engine *engine)
 {
-    end_exchanges(engine);
+    end_writing(engine);
     DB_TXN *open = g_steal_pointer(&engine->transaction);
     if (open)
         check_log(engine, open->commit(open, DB_TXN_NOSYNC));

@@ -109,9 +109,18 @@ void master_store(struct store *store, const char *file, const char *key, const 
     table_store_text(store, TABLE_MASTER, value);
 }
 
+static int compare_cells(gconstpointer a, gconstpointer b)
+{
+    const struct cell *left = *(struct cell *const *)a;
+    const struct cell *right = *(struct cell *const *)b;
+    int order = strcmp(left->file, right->file);
+    return order != 0 ? order : strcmp(left->key, right->key);
+}
+
 void master_flush(struct store *store)
 {
     struct master *master = master_of(store);
+    g_ptr_array_sort(master->dirty, compare_cells); /* see engine_put() */
     for (guint i = 0; i < master->dirty->len; i++) {
         struct cell *cell = master->dirty->pdata[i];
         cell->dirty = false;
