@@ -2,6 +2,10 @@
 
 #include <csv.h>
 
+enum {
+    STRIDE = 16 /* a loop over this many bytes compiles to a few vector instructions */
+};
+
 struct splitter {
     struct source *source;
     struct csv_parser parser;
@@ -73,17 +77,22 @@ static size_t parse(struct splitter *splitter, const char *data, size_t size)
 /* Most lines have no quotes, and are their own cells once each separator is a NUL. */
 static void split_plain(struct splitter *splitter, struct bytes line)
 {
-    if (!buffer_reserve(&splitter->text, line.size + 1))
+    if (!buffer_reserve(&splitter->text, line.size + STRIDE))
         return;
     char *out = splitter->text.data;
     const char separator = splitter->separator;
     size_t count = 1;
-    for (size_t i = 0; i < line.size; i++) {
-        bool ends_cell = line.data[i] == separator;
-        out[i] = (char)(line.data[i] & (ends_cell - 1));
-        count += ends_cell;
+    memcpy(out, line.data, line.size);
+    memset(out + line.size, 0, STRIDE);
+    for (char *part = out; part < out + line.size; part += STRIDE) {
+        unsigned char ends = 0;
+        for (size_t i = 0; i < STRIDE; i++) {
+            bool ends_cell = part[i] == separator;
+            part[i] = (char)(ends_cell ? '\0' : part[i]);
+            ends += ends_cell;
+        }
+        count += ends;
     }
-    out[line.size] = '\0';
     splitter->text.size = line.size + 1;
     splitter->count = count;
     splitter->row_ended = true;

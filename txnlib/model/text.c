@@ -38,7 +38,8 @@ size_t text_valid_prefix(const char *data, size_t size)
             }
         }
         uint32_t point;
-        size_t length = decode((const unsigned char *)data + at, size - at, &point);
+        const unsigned char *bytes = (const unsigned char *)data + at;
+        size_t length = *bytes < 0x80 ? 1 : decode(bytes, size - at, &point);
         if (length == 0)
             break;
         at += length;
@@ -48,6 +49,8 @@ size_t text_valid_prefix(const char *data, size_t size)
 
 bool text_is_valid(const char *text, size_t limit)
 {
+    if (!*text)
+        return true;
     size_t size = strnlen(text, limit + 1);
     return size <= limit && text_valid_prefix(text, size) == size;
 }
@@ -65,7 +68,7 @@ bool text_is_name(const char *text)
 
 bool text_same_name(const char *a, const char *b)
 {
-    while (*a && text_upper(*a) == text_upper(*b))
+    while (*a && (*a == *b || text_upper(*a) == text_upper(*b)))
         a++, b++;
     return *a == '\0' && *b == '\0';
 }

@@ -46,14 +46,19 @@ static inline struct bytes reader_take(struct reader *in, uint64_t size)
 static inline uint64_t reader_number(struct reader *in)
 {
     uint64_t number = 0;
-    for (unsigned shift = 0; shift < 64 && in->left > 0; shift += 7) {
-        unsigned char byte = (unsigned char)*in->at++;
-        in->left--;
+    const char *at = in->at;
+    size_t left = in->left;
+    for (unsigned shift = 0; shift < 64 && left > 0; shift += 7) {
+        unsigned char byte = (unsigned char)*at++;
+        left--;
         if (shift == 63 && byte > 1)
             break;
         number |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
+        if (byte < 0x80) {
+            in->at = at;
+            in->left = left;
             return number;
+        }
     }
     reader_fail(in);
     return 0;
@@ -82,7 +87,7 @@ static inline uint64_t reader_step(struct reader *in, uint64_t from)
 
 static inline const char *reader_text(struct reader *in)
 {
-    return reader_take(in, (in->left ? strnlen(in->at, in->left) : 0) + 1).data;
+    return reader_take(in, (in->left && *in->at ? strnlen(in->at, in->left) : 0) + 1).data;
 }
 
 static inline const char *reader_optional_text(struct reader *in)

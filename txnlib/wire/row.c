@@ -46,7 +46,7 @@ static unsigned changed_members(const struct row_writer *writer, const struct tr
     if (row->records.count != last->records.count || !bytes_equal(row->records.names, names))
         members |= HAS_NAMES;
     for (int i = 0; i < SHARED_TEXTS; i++)
-        if (strcmp(texts[i], writer->text_at[i] ? data + writer->text_at[i] : "") != 0)
+        if (!writer_has_text(writer->out, writer->text_at[i], texts[i]))
             members |= (unsigned)HAS_TYPE << i;
     members |= *row->token ? HAS_TOKEN : 0;
     members |= row->id != last->id + 1 ? HAS_ID : 0;

@@ -15,9 +15,12 @@ static inline void writer_number(struct buffer *out, uint64_t number)
 {
     if (!buffer_reserve(out, 10))
         return;
+    char *start = out->data + out->size;
+    size_t size = 0;
     for (; number >= 0x80; number >>= 7)
-        out->data[out->size++] = (char)(number | 0x80);
-    out->data[out->size++] = (char)number;
+        start[size++] = (char)(number | 0x80);
+    start[size++] = (char)number;
+    out->size += size;
 }
 
 static inline void writer_time(struct buffer *out, int64_t time)
@@ -35,6 +38,14 @@ static inline void writer_step(struct buffer *out, uint64_t from, uint64_t to)
 static inline void writer_text(struct buffer *out, const char *text)
 {
     buffer_append(out, text, strlen(text) + 1);
+}
+
+/* Whether this is the text that was written at the offset. The offset 0 stands for "". */
+static inline bool writer_has_text(const struct buffer *out, size_t offset, const char *text)
+{
+    if (offset == 0)
+        return !*text;
+    return *text == out->data[offset] && strcmp(text, out->data + offset) == 0;
 }
 
 /* The number 0 for NULL, or 1 and the text. */

@@ -29,14 +29,13 @@ static unsigned changed_members(const struct change_writer *writer, const struct
                                 const char *const texts[SHARED_TEXTS])
 {
     const struct change *last = &writer->last;
-    const char *data = writer->out->data;
     unsigned members = change->after ? HAS_AFTER : 0;
     for (int i = 0; i < SHARED_TEXTS; i++)
-        if (strcmp(texts[i], writer->text_at[i] ? data + writer->text_at[i] : "") != 0)
+        if (!writer_has_text(writer->out, writer->text_at[i], texts[i]))
             members |= (unsigned)HAS_KEY << i;
     if (change->before) {
         bool follows_on = !(members & HAS_KEY) && writer->after_at &&
-                          strcmp(change->before, data + writer->after_at) == 0;
+                          writer_has_text(writer->out, writer->after_at, change->before);
         members |= follows_on ? FOLLOWS_ON : HAS_BEFORE;
     }
     members |= change->entry != last->entry + 1 ? HAS_ENTRY : 0;

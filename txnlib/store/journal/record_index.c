@@ -3,63 +3,72 @@
 #include "txnlib/model/limits.h"
 
 enum {
-    PAGE_SIZE = 16 * KIB
+    PAGE_SIZE = 16 * KIB,
+    AHEAD = 8, /* changes, that are fetched from memory before they are needed */
 };
 
-/* The changes of one record, as a list through `next`. Sorting these is far quicker than all. */
+/* The changes of one record. Sorting these is far quicker than all. */
 struct record {
     const struct change *first;
-    guint last;
+    guint count;
+    guint place; /* of its next change, in the sorted order */
 };
 
 static int compare_firsts(gconstpointer a, gconstpointer b)
 {
-    return change_compare_records(((const struct record *)a)->first,
-                                  ((const struct record *)b)->first);
+    return change_compare_records((*(struct record *const *)a)->first,
+                                  (*(struct record *const *)b)->first);
 }
 
-static GArray *sort_records(const GArray *changes, guint *next)
+/* The caller frees the array. */
+static const struct change **sort_changes(const GArray *changes)
 {
-    GArray *records = g_array_new(FALSE, FALSE, sizeof(struct record));
-    g_autoptr(GHashTable) numbers = g_hash_table_new(change_hash_record, change_same_record);
+    const struct change *all = (const void *)changes->data;
+    g_autoptr(GPtrArray) records = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) found = g_hash_table_new(change_hash_record, change_same_record);
+    g_autofree struct record **owners = g_new(struct record *, changes->len);
     for (guint i = 0; i < changes->len; i++) {
-        struct change *change = &g_array_index(changes, struct change, i);
-        guint number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, change));
-        if (number == 0) {
-            g_array_append_val(records, ((struct record){change, i}));
-            g_hash_table_insert(numbers, change, GUINT_TO_POINTER(records->len));
-        } else {
-            struct record *record = &g_array_index(records, struct record, number - 1);
-            next[record->last] = i;
-            record->last = i;
+        owners[i] = g_hash_table_lookup(found, &all[i]);
+        if (!owners[i]) {
+            owners[i] = g_memdup2(&(struct record){.first = &all[i]}, sizeof(struct record));
+            g_ptr_array_add(records, owners[i]);
+            g_hash_table_insert(found, (gpointer)&all[i], owners[i]);
         }
+        owners[i]->count++;
     }
-    g_array_sort(records, compare_firsts);
-    return records;
+    g_ptr_array_sort(records, compare_firsts);
+    for (guint i = 0, place = 0; i < records->len; i++) {
+        struct record *record = records->pdata[i];
+        record->place = place;
+        place += record->count;
+    }
+    const struct change **sorted = g_new(const struct change *, changes->len);
+    for (guint i = 0; i < changes->len; i++)
+        sorted[owners[i]->place++] = &all[i];
+    return sorted;
 }
 
 void record_index_write(const GArray *changes, record_index_packer *pack, void *context,
                         struct buffer *list)
 {
-    g_autofree guint *next = g_new0(guint, changes->len);
-    g_autoptr(GArray) records = sort_records(changes, next);
-    const struct change *all = (const void *)changes->data;
+    g_autofree const struct change **sorted = sort_changes(changes);
     struct buffer page = {0};
     struct change_writer writer = {.out = &page};
-    guint left = changes->len;
-    for (guint i = 0; i < records->len; i++) {
-        for (const struct change *change = g_array_index(records, struct record, i).first; change;
-             change = next[change - all] ? &all[next[change - all]] : NULL) {
-            change_write(&writer, change);
-            if (--left > 0 && page.size < PAGE_SIZE)
-                continue;
-            writer_text(list, change->file);
-            writer_text(list, change->key);
-            place_write(list, pack(context, buffer_bytes(&page)));
-            list->failed |= page.failed;
-            buffer_clear(&page);
-            writer = (struct change_writer){.out = &page};
+    for (guint i = 0; i < changes->len; i++) {
+        if (i + 2 * AHEAD < changes->len) {
+            __builtin_prefetch(&sorted[i + 2 * AHEAD]->entry);
+            __builtin_prefetch(&sorted[i + 2 * AHEAD]->after);
+            __builtin_prefetch(sorted[i + AHEAD]->key);
         }
+        change_write(&writer, sorted[i]);
+        if (i + 1 < changes->len && page.size < PAGE_SIZE)
+            continue;
+        writer_text(list, sorted[i]->file);
+        writer_text(list, sorted[i]->key);
+        place_write(list, pack(context, buffer_bytes(&page)));
+        list->failed |= page.failed;
+        buffer_clear(&page);
+        writer = (struct change_writer){.out = &page};
     }
     buffer_release(&page);
 }

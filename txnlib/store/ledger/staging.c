@@ -9,14 +9,14 @@
 struct stage {
     struct rows_writer rows;
     uint64_t count;
-    GHashTable *counts; /* from a backlog to its number of rows here */
+    GHashTable *counts; /* from a backlog to its number of rows here, a uint64_t */
 };
 
 struct stage *batches_begin(struct store *store)
 {
     struct stage *stage = g_new0(struct stage, 1);
     stage->rows.stage = batches_begin_stage(store);
-    stage->counts = g_hash_table_new(NULL, NULL);
+    stage->counts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return stage;
 }
 
@@ -37,8 +37,10 @@ void batches_add(struct store *store, struct stage *stage, const struct transact
     rows_write(store, &stage->rows, &staged);
 
     struct backlog *backlog = backlog_of(store, row->type);
-    size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(stage->counts, backlog));
-    g_hash_table_insert(stage->counts, backlog, GSIZE_TO_POINTER(count + 1));
+    uint64_t *count = g_hash_table_lookup(stage->counts, backlog);
+    if (!count)
+        g_hash_table_insert(stage->counts, backlog, count = g_new0(uint64_t, 1));
+    ++*count;
     if (*row->token) {
         const struct token token = {TOKEN_STAGED, stage->rows.stage, staged.id, tokens_digest(row),
                                     0};
@@ -93,8 +95,7 @@ void batches_publish(struct store *store, struct stage *stage, struct batch *bat
     gpointer count;
     for (g_hash_table_iter_init(&types, stage->counts);
          g_hash_table_iter_next(&types, &backlog, &count);)
-        backlog_add_batch(store, backlog, batch->first_id, totals->last_id,
-                          GPOINTER_TO_SIZE(count));
+        backlog_add_batch(store, backlog, batch->first_id, totals->last_id, *(uint64_t *)count);
     free_stage(store, stage);
 }
 
