@@ -82,9 +82,18 @@ G_GNUC_NORETURN static void abort_for_replication(struct subsystem *subsystem)
     restart_abort(subsystem, obstacle ? obstacle : "the site's lease on its database ran out");
 }
 
+/* The time that clients take over their answers goes to the store, for as long as it has work. */
+static void await_events(struct site *site, int64_t deadline)
+{
+    while (site->now < deadline && store_use_pause(site->store))
+        if (loop_wait(site->loop, 0, &site->now))
+            return;
+    loop_wait(site->loop, deadline, &site->now);
+}
+
 static void listen_until(struct subsystem *subsystem, int64_t deadline)
 {
-    loop_wait(subsystem->site->loop, deadline, &subsystem->site->now);
+    await_events(subsystem->site, deadline);
     /* The ends of what the guard has killed are not to be stored as their own deaths. */
     if (lease_is_lost(subsystem->site->lease) && !store_is_following(subsystem->site->store))
         abort_for_replication(subsystem);

@@ -42,6 +42,7 @@ libstore_a_SOURCES = \
 	txnlib/store/tables/backlog.c txnlib/store/tables/backlog.h \
 	txnlib/store/tables/batches.c txnlib/store/tables/batches.h \
 	txnlib/store/tables/compaction.c txnlib/store/tables/compaction.h \
+	txnlib/store/tables/deferred.c txnlib/store/tables/deferred.h \
 	txnlib/store/tables/load_apply.c txnlib/store/tables/load_apply.h \
 	txnlib/store/tables/load_pages.c txnlib/store/tables/load_pages.h \
 	txnlib/store/tables/load_upgrade.c txnlib/store/tables/load_upgrade.h \

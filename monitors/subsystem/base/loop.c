@@ -122,7 +122,7 @@ void loop_wake_by_wall(struct loop *loop, int64_t time)
     fire_by(&loop->wall, time, TFD_TIMER_CANCEL_ON_SET);
 }
 
-void loop_wait(struct loop *loop, int64_t deadline, int64_t *now)
+bool loop_wait(struct loop *loop, int64_t deadline, int64_t *now)
 {
     bool is_due = deadline <= *now;
     if (!is_due)
@@ -135,4 +135,5 @@ void loop_wait(struct loop *loop, int64_t deadline, int64_t *now)
         if (watch.function)
             watch.function(watch.context, events[i].events);
     }
+    return count > 0;
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/epoll.h>
 
@@ -29,5 +30,6 @@ void loop_close(struct loop *loop, int *descriptor);
 /* Ends one wait by `time` of clock_wall(), or as soon as that clock is stepped. */
 void loop_wake_by_wall(struct loop *loop, int64_t time);
 
-/* Waits for an event or `deadline`, sets `*now`, and calls the functions. It may return early. */
-void loop_wait(struct loop *loop, int64_t deadline, int64_t *now);
+/* Waits for an event or `deadline`, sets `*now`, and calls the functions. It may return early.
+ * False if nothing happened. */
+bool loop_wait(struct loop *loop, int64_t deadline, int64_t *now);

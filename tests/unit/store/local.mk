@@ -4,6 +4,12 @@ tests_unit_store_test_model_SOURCES = tests/unit/store/test_model.c \
 	tests/unit/store/model.c tests/unit/store/model.h
 tests_unit_store_test_model_LDADD = libstore.a libengine.a libjournal.a $(JOURNAL_LIBS) libjson.a libcore.la $(DB_LIBS) $(JSON_LIBS) $(UNIT_LIBS)
 
+check_PROGRAMS += tests/unit/store/test_deferred
+TESTS += tests/unit/store/test_deferred
+tests_unit_store_test_deferred_SOURCES = tests/unit/store/test_deferred.c \
+	tests/support/memory_engine.c tests/support/memory_engine.h
+tests_unit_store_test_deferred_LDADD = $(tests_unit_store_test_memory_engine_LDADD)
+
 check_PROGRAMS += tests/unit/store/test_following
 TESTS += tests/unit/store/test_following
 tests_unit_store_test_following_LDADD = $(tests_unit_store_test_model_LDADD)

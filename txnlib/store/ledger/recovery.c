@@ -18,7 +18,7 @@ enum {
 
 /* The journal's commits within this time share one of the tables, which saves each client a little.
  */
-#define LONGEST_LAG (2 * MILLISECOND)
+#define LONGEST_LAG (50 * MILLISECOND)
 
 enum condition {
     CONDITION_OPEN,
@@ -71,6 +71,12 @@ bool recovery_was_closed(const struct store *store)
     return !store->recovery->has_position || store->recovery->condition != CONDITION_OPEN;
 }
 
+static void commit_engine(struct store *store)
+{
+    deferred_flush(&store->deferred, store->engine);
+    engine_commit(store->engine);
+}
+
 static void commit_tables(struct store *store, enum condition condition)
 {
     struct recovery *recovery = store->recovery;
@@ -81,7 +87,7 @@ static void commit_tables(struct store *store, enum condition condition)
     if (out->failed || recovery->kept.failed)
         table_panic_no_memory(store);
     engine_put(store->engine, TABLE_VARIABLES, POSITION_KEY, buffer_bytes(out));
-    engine_commit(store->engine);
+    commit_engine(store);
     recovery->has_position = recovery->is_unsynced = true;
     recovery->is_lagging = false;
     recovery->caught_up_at = recovery->position.time;
@@ -92,7 +98,7 @@ static void note_blocker(struct store *store, struct bytes key)
     g_autoptr(GBytes) changed = g_bytes_new(key.data, key.size);
     if (g_hash_table_contains(store->news.blockers, changed))
         return;
-    bool had = engine_get(store->engine, TABLE_BLOCKERS, key, &store->value);
+    bool had = engine_get(table_engine(store, TABLE_BLOCKERS), TABLE_BLOCKERS, key, &store->value);
     g_hash_table_insert(store->news.blockers, g_steal_pointer(&changed),
                         had ? g_bytes_new(store->value.data, store->value.size) : NULL);
 }
@@ -101,10 +107,7 @@ static void make_write(struct store *store, const struct table_write *write)
 {
     if (store->is_following && write->table == TABLE_BLOCKERS)
         note_blocker(store, write->key);
-    if (write->deletes)
-        engine_delete(store->engine, write->table, write->key);
-    else
-        engine_put(store->engine, write->table, write->key, write->value);
+    deferred_add(&store->deferred, store->engine, write);
 }
 
 /* `is_new` is for writes that no journal has yet. */
@@ -297,7 +300,7 @@ void recovery_set_folder(struct store *store, const char *folder)
     if (g_strcmp0(stored, folder) == 0)
         return;
     engine_put(store->engine, TABLE_VARIABLES, FOLDER_KEY, (struct bytes){folder, strlen(folder)});
-    engine_commit(store->engine);
+    commit_engine(store);
     engine_sync(store->engine);
 }
 
@@ -344,7 +347,7 @@ void recovery_commit(struct store *store, uint64_t last_id, uint64_t last_load)
     }
     if (store->unjournaled)
         commit_tables(store, CONDITION_RESTORED);
-    engine_commit(store->engine);
+    commit_engine(store);
     engine_sync(store->engine);
 }
 

@@ -162,6 +162,7 @@ void store_discard(struct store *store)
 {
     recovery_close(store);
     engine_close(store->engine);
+    deferred_release(&store->deferred);
     buffer_release(&store->key);
     buffer_release(&store->value);
     g_free(store);
@@ -341,6 +342,11 @@ void store_commit(struct store *store)
 {
     if (store_is_dirty(store))
         commit(store);
+}
+
+bool store_use_pause(struct store *store)
+{
+    return deferred_step(&store->deferred, store->engine);
 }
 
 void store_sync_tables(struct store *store)

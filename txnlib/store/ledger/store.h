@@ -83,6 +83,9 @@ bool store_is_dirty(const struct store *store);
 /* Blocks until every change is on disk. */
 void store_commit(struct store *store);
 
+/* Does a few microseconds of the work that writes have put off. False if there was none. */
+bool store_use_pause(struct store *store);
+
 /* Puts the last commit in the store's own files, which otherwise lag the journal. */
 void store_sync_tables(struct store *store);
 

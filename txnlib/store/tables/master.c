@@ -331,8 +331,8 @@ static void scan(struct store *store, const char *first, struct merge merge)
         merge.key = overlay_seek(merge.overlay, merge.file, first, &merge.value);
     table_key_of_texts(store, merge.file, first);
     if (!is_emptied(merge.overlay, merge.file))
-        engine_scan(store->engine, TABLE_MASTER, buffer_bytes(&store->key), strlen(merge.file) + 1,
-                    merge_record, &merge);
+        engine_scan(table_engine(store, TABLE_MASTER), TABLE_MASTER, buffer_bytes(&store->key),
+                    strlen(merge.file) + 1, merge_record, &merge);
     merge_overlay(&merge, NULL);
 }
 

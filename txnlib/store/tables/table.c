@@ -73,15 +73,22 @@ static struct bytes whole_key(const struct store *store)
     return buffer_bytes(&store->key);
 }
 
+struct engine *table_engine(struct store *store, enum table table)
+{
+    deferred_flush_table(&store->deferred, store->engine, table);
+    return store->engine;
+}
+
 bool table_get(struct store *store, enum table table, struct buffer *value)
 {
-    bool found = engine_get(store->engine, table, whole_key(store), value);
+    bool found = engine_get(table_engine(store, table), table, whole_key(store), value);
     store->bytes_read += value->size;
     return found;
 }
 
-static void add_to_journal(struct store *store, const struct table_write *write)
+static void write_with_journal(struct store *store, const struct table_write *write)
 {
+    deferred_add(&store->deferred, store->engine, write);
     store->dirty = true;
     if (store->journal)
         journal_add_write(store->journal, write);
@@ -101,16 +108,14 @@ void table_put(struct store *store, enum table table, struct bytes value)
         table_panic_no_memory(store);
     if (store->is_following)
         return;
-    engine_put(store->engine, table, whole_key(store), value);
-    add_to_journal(store, &(struct table_write){table, whole_key(store), .value = value});
+    write_with_journal(store, &(struct table_write){table, whole_key(store), .value = value});
 }
 
 void table_delete(struct store *store, enum table table)
 {
     if (store->is_following)
         return;
-    engine_delete(store->engine, table, whole_key(store));
-    add_to_journal(store, &(struct table_write){table, whole_key(store), .deletes = true});
+    write_with_journal(store, &(struct table_write){table, whole_key(store), .deletes = true});
 }
 
 void table_add_change(struct store *store, const struct author *author, const char *file,
@@ -124,24 +129,23 @@ void table_store_text(struct store *store, enum table table, const char *text)
 {
     if (store->is_following)
         return;
-    if (text)
-        engine_put(store->engine, table, whole_key(store), (struct bytes){text, strlen(text)});
-    else
-        engine_delete(store->engine, table, whole_key(store));
+    const struct table_write write = {table, whole_key(store), .deletes = !text,
+                                      .value = {text, text ? strlen(text) : 0}};
+    deferred_add(&store->deferred, store->engine, &write);
 }
 
 bool table_exchange_text(struct store *store, enum table table, const char *text,
                          struct buffer *before)
 {
     return !store->is_following &&
-           engine_exchange(store->engine, table, whole_key(store),
+           engine_exchange(table_engine(store, table), table, whole_key(store),
                            text ? &(struct bytes){text, strlen(text)} : NULL, before);
 }
 
 static bool seek(struct store *store, enum table table, size_t prefix, bool before,
                  struct buffer *value)
 {
-    bool found = engine_seek(store->engine, table, &store->key, prefix, before, value);
+    bool found = engine_seek(table_engine(store, table), table, &store->key, prefix, before, value);
     store->bytes_read += found && value ? value->size : 0;
     return found;
 }

@@ -10,6 +10,7 @@
 
 #include "txnlib/store/engine/engine.h"
 #include "txnlib/store/journal/journal.h"
+#include "txnlib/store/tables/deferred.h"
 
 /* What following the journal has changed in the tables since their modules last read them. */
 struct store_news {
@@ -23,6 +24,7 @@ struct store {
     struct journal *journal;    /* NULL unless it is a site's own */
     struct recovery *recovery;  /* see txnlib/store/ledger/recovery.h */
     struct buffer *unjournaled; /* takes its writes while it is being restored; else NULL */
+    struct deferred deferred;
     struct panic panic;
     struct buffer key;   /* scratch for the key in use */
     struct buffer value; /* scratch for a value that is read or written, then done with */
@@ -59,6 +61,9 @@ uint64_t table_key_number(struct store *store, enum table table, size_t offset);
 
 /* Empties the store's value buffer, and returns it. */
 struct buffer *table_new_value(struct store *store);
+
+/* The engine, with every write of that table made, for a call that reads it. */
+struct engine *table_engine(struct store *store, enum table table);
 
 bool table_get(struct store *store, enum table table, struct buffer *value);
 
