@@ -12,6 +12,7 @@ libjournal_a_SOURCES = \
 	txnlib/store/journal/floor.c txnlib/store/journal/floor.h \
 	txnlib/store/journal/journal.c txnlib/store/journal/journal.h \
 	txnlib/store/journal/owner.c txnlib/store/journal/owner.h \
+	txnlib/store/journal/packing.c txnlib/store/journal/packing.h \
 	txnlib/store/journal/position.h \
 	txnlib/store/journal/record_index.c txnlib/store/journal/record_index.h \
 	txnlib/store/journal/scan.c txnlib/store/journal/scan.h \
@@ -42,6 +43,7 @@ libstore_a_SOURCES = \
 	txnlib/store/tables/batches.c txnlib/store/tables/batches.h \
 	txnlib/store/tables/compaction.c txnlib/store/tables/compaction.h \
 	txnlib/store/tables/key_hashes.c txnlib/store/tables/key_hashes.h \
+	txnlib/store/tables/deferred.c txnlib/store/tables/deferred.h \
 	txnlib/store/tables/load_apply.c txnlib/store/tables/load_apply.h \
 	txnlib/store/tables/load_pages.c txnlib/store/tables/load_pages.h \
 	txnlib/store/tables/load_upgrade.c txnlib/store/tables/load_upgrade.h \

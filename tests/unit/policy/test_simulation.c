@@ -466,9 +466,36 @@ START_TEST(the_most_urgent_gets_nine_claims_in_ten_and_no_priority_starves)
 }
 END_TEST
 
+static void run_one(struct schedule *schedule, uint64_t id, const char *key)
+{
+    struct claimed_item items[2];
+    schedule_add(schedule, id, key, 0, PRIORITY_DEFAULT);
+    g_assert_cmpuint(schedule_claim(schedule, id, G_N_ELEMENTS(items), items), ==, 1);
+    g_assert_cmpuint(items->id, ==, id);
+    schedule_release(schedule, *items);
+}
+
+START_TEST(keys_in_use_outlast_very_many_that_come_and_go)
+{
+    struct schedule *schedule = schedule_new(1000);
+    schedule_occupy(schedule, "occupied");
+    schedule_bar(schedule, 1, "barred");
+    uint64_t id = 2;
+    for (char key[24]; id < 30000; id++) {
+        g_snprintf(key, sizeof key, "%" G_GUINT64_FORMAT, id);
+        run_one(schedule, id, key);
+    }
+    schedule_add(schedule, id++, "occupied", 0, PRIORITY_DEFAULT);
+    schedule_add(schedule, id++, "barred", 0, PRIORITY_DEFAULT);
+    run_one(schedule, id, "2");
+    schedule_free(schedule);
+}
+END_TEST
+
 void unit_suite(TCase *tests)
 {
     tcase_add_loop_test(tests, the_most_urgent_gets_nine_claims_in_ten_and_no_priority_starves, 0,
                         PRIORITY_LAST - 1);
+    tcase_add_test(tests, keys_in_use_outlast_very_many_that_come_and_go);
     tcase_add_loop_test(tests, work_runs_as_the_oracle_says_and_none_is_left_behind, 0, SEEDS);
 }

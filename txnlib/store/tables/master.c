@@ -109,9 +109,18 @@ void master_store(struct store *store, const char *file, const char *key, const 
     table_store_text(store, TABLE_MASTER, value);
 }
 
+static int compare_cells(gconstpointer a, gconstpointer b)
+{
+    const struct cell *left = *(struct cell *const *)a;
+    const struct cell *right = *(struct cell *const *)b;
+    int order = strcmp(left->file, right->file);
+    return order != 0 ? order : strcmp(left->key, right->key);
+}
+
 void master_flush(struct store *store)
 {
     struct master *master = master_of(store);
+    g_ptr_array_sort(master->dirty, compare_cells); /* see engine_put() */
     for (guint i = 0; i < master->dirty->len; i++) {
         struct cell *cell = master->dirty->pdata[i];
         cell->dirty = false;
@@ -322,8 +331,8 @@ static void scan(struct store *store, const char *first, struct merge merge)
         merge.key = overlay_seek(merge.overlay, merge.file, first, &merge.value);
     table_key_of_texts(store, merge.file, first);
     if (!is_emptied(merge.overlay, merge.file))
-        engine_scan(store->engine, TABLE_MASTER, buffer_bytes(&store->key), strlen(merge.file) + 1,
-                    merge_record, &merge);
+        engine_scan(table_engine(store, TABLE_MASTER), TABLE_MASTER, buffer_bytes(&store->key),
+                    strlen(merge.file) + 1, merge_record, &merge);
     merge_overlay(&merge, NULL);
 }
 
