@@ -39,6 +39,7 @@ libcore_la_SOURCES = \
 # Transactions as JSON, for the programs. libtxnmon does not link it.
 noinst_LIBRARIES += libjson.a
 libjson_a_SOURCES = \
+	txnlib/json/flow_condition.c txnlib/json/flow_condition.h \
 	txnlib/json/flow_progress.c txnlib/json/flow_progress.h \
 	txnlib/json/envelope.c txnlib/json/envelope.h \
 	txnlib/json/member.c txnlib/json/member.h \

@@ -20,6 +20,7 @@ libdispatch_a_SOURCES = \
 	monitors/subsystem/masterfiles/logical_build.c monitors/subsystem/masterfiles/logical_build.h \
 	monitors/subsystem/masterfiles/masterfiles.c monitors/subsystem/masterfiles/masterfiles.h \
 	monitors/subsystem/masterfiles/past.c monitors/subsystem/masterfiles/past.h \
+	monitors/subsystem/flows/plan.c monitors/subsystem/flows/plan.h \
 	monitors/subsystem/flows/flows.c monitors/subsystem/flows/flows.h \
 	monitors/subsystem/dispatch/attempt.c monitors/subsystem/dispatch/attempt.h \
 	monitors/subsystem/dispatch/attempt_file.c monitors/subsystem/dispatch/attempt_file.h \
@@ -34,6 +35,7 @@ libdispatch_a_SOURCES = \
 	monitors/subsystem/dispatch/lookahead.c monitors/subsystem/dispatch/lookahead.h \
 	monitors/subsystem/dispatch/message_queue.c monitors/subsystem/dispatch/message_queue.h \
 	monitors/subsystem/dispatch/monitor.c monitors/subsystem/dispatch/monitor.h \
+	monitors/subsystem/dispatch/ending_flows.c monitors/subsystem/dispatch/ending_flows.h \
 	monitors/subsystem/dispatch/places.c monitors/subsystem/dispatch/places.h \
 	monitors/subsystem/dispatch/pool.c monitors/subsystem/dispatch/pool.h \
 	monitors/subsystem/dispatch/processes.c monitors/subsystem/dispatch/processes.h \

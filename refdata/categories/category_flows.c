@@ -3,6 +3,7 @@
 #include "refdata/categories/setting.h"
 #include "refdata/syntax/limits.h"
 #include "refdata/syntax/suggest.h"
+#include "txnlib/json/flow_condition.h"
 #include "txnlib/model/text.h"
 
 #define FLOW(member) offsetof(struct flow, member)
@@ -20,30 +21,80 @@ struct graph {
     } nodes[LIMIT_STEPS];
 };
 
+static json_object *new_wanted(const config_setting_t *value)
+{
+    const char *text = config_setting_get_string(value);
+    if (text)
+        return text_is_valid(text, LIMIT_REFDATA) ? json_object_new_string(text) : NULL;
+    if (config_setting_type(value) == CONFIG_TYPE_BOOL)
+        return json_object_new_boolean(config_setting_get_bool(value));
+    return config_setting_type(value) == CONFIG_TYPE_FLOAT
+               ? flow_condition_new_number(config_setting_get_float(value))
+               : NULL;
+}
+
+static void read_when(const struct entry *entry, const struct setting *setting G_GNUC_UNUSED,
+                      const config_setting_t *value, void *field)
+{
+    if (!value)
+        return;
+    if (!config_setting_is_group(value) || config_setting_length(value) == 0) {
+        entry_error(entry, value,
+                    "\"when\" must be a group of values, as in { approved = \"Y\"; }");
+        return;
+    }
+    json_object *when = *(json_object **)field = json_object_new_object();
+    const config_setting_t *test;
+    for (unsigned i = 0; (test = config_setting_get_elem(value, i)); i++) {
+        json_object *wanted = new_wanted(test);
+        if (wanted)
+            json_object_object_add(when, config_setting_name(test), wanted);
+        else
+            entry_error(entry, test,
+                        "\"%s\" in \"when\" must be one value: UTF-8 text in quotes, true, false, "
+                        "or a number of up to 15 digits",
+                        config_setting_name(test));
+    }
+}
+
 static const struct setting step_settings[] = {
     {"step", setting_name, STEP(name), .required = true},
     {"transaction", setting_name, STEP(type), .required = true},
     {"after", setting_names, .offset = STEP(after)},
     {"outputs", setting_field_names, .offset = STEP(outputs)},
+    {"when", read_when, .offset = STEP(when)},
+    {"undo", setting_name, .offset = STEP(undo)},
     {0},
 };
 
-static void check_type(const struct entry *entry, const struct flow_step *step)
+static const struct program *find_program(const struct entry *entry, const char *setting,
+                                          const char *type)
 {
     const struct refdata *refdata = entry->reading->refdata;
-    const struct program *program = refdata_program_for_type(refdata, step->type);
-    if (!program) {
+    const struct program *program = type ? refdata_program_for_type(refdata, type) : NULL;
+    if (type && !program) {
         g_autofree const char **types =
             (const char **)g_hash_table_get_keys_as_array(refdata->by_type, NULL);
-        g_autofree char *hint = suggest_phrase(step->type, types);
-        entry_error(entry, entry_value(entry, "transaction"), "no program handles type \"%s\"%s",
-                    step->type, hint);
-    } else if (program->kind == PROGRAM_COMMAND && *step->outputs) {
+        g_autofree char *hint = suggest_phrase(type, types);
+        entry_error(entry, entry_value(entry, setting), "no program handles type \"%s\"%s", type,
+                    hint);
+    }
+    return program;
+}
+
+static void check_types(const struct entry *entry, const struct flow_step *step)
+{
+    const struct program *program = find_program(entry, "transaction", step->type);
+    if (find_program(entry, "undo", step->undo) && program &&
+        text_same_name(step->undo, step->type))
+        entry_warning(entry, entry_value(entry, "undo"),
+                      "its undo would run %s a second time; give the undo a type of its own",
+                      step->type);
+    if (program && program->kind == PROGRAM_COMMAND && *step->outputs)
         entry_warning(entry, entry_value(entry, "outputs"),
                       "it will fail, because %s is a command, which gives no outputs; make it a "
                       "coprocess or a module",
                       program->name);
-    }
 }
 
 static void read_step(const struct entry *entry, void *context)
@@ -53,8 +104,7 @@ static void read_step(const struct entry *entry, void *context)
     struct flow_step *step = g_new0(struct flow_step, 1);
     entry_read(entry, (const struct binding[]){{step_settings, step}, {0}});
     step->after = step->after ? step->after : g_new0(char *, 1);
-    if (step->type)
-        check_type(entry, step);
+    check_types(entry, step);
     if (entry_claim(entry, entry_value(entry, "step"), kind, step->name))
         graph->nodes[graph->count++] = (struct node){.step = step, .group = entry->group};
     else
@@ -140,11 +190,34 @@ static bool has_name(char *const *names, const char *name)
     return *names != NULL;
 }
 
-static void check_outputs(const struct graph *graph, unsigned first, unsigned second)
+/* Otherwise the one that happened to be quicker would decide whether the step runs. */
+static void check_when(const struct graph *graph, const struct node *node,
+                       const struct node *beside)
+{
+    if (!node->step->when)
+        return;
+    json_object_iter test;
+    json_object_object_foreachC(node->step->when, test)
+    {
+        if (has_name(beside->step->outputs, test.key))
+            entry_error(graph->flow, value_of(node, "when"),
+                        "step %s tests \"%s\", which step %s may not have given yet; add \"%s\" to "
+                        "its \"after\"",
+                        node->step->name, test.key, beside->step->name, beside->step->name);
+    }
+}
+
+static void check_side_by_side(const struct graph *graph, unsigned first, unsigned second)
 {
     const struct node *a = &graph->nodes[first];
     const struct node *b = &graph->nodes[second];
-    for (char **name = b->step->outputs; !a->follows[second] && !b->follows[first] && *name; name++)
+    if (a->follows[second] || b->follows[first])
+        return;
+    check_when(graph, a, b);
+    check_when(graph, b, a);
+    if (!*b->step->outputs || flow_condition_excludes(a->step->when, b->step->when))
+        return;
+    for (char **name = b->step->outputs; *name; name++)
         if (has_name(a->step->outputs, *name))
             entry_error(graph->flow, value_of(b, "outputs"),
                         "steps %s and %s both declare the output \"%s\", and neither is after the "
@@ -160,17 +233,27 @@ static bool is_given_to(const struct graph *graph, const struct node *node, cons
     return false;
 }
 
+static void add_fields(const struct graph *graph, const struct node *node, bool of_undo,
+                       GPtrArray *fields)
+{
+    const char *type = of_undo ? node->step->undo : node->step->type;
+    const struct program *program =
+        type ? refdata_program_for_type(graph->flow->reading->refdata, type) : NULL;
+    for (char **field = program ? program->fields : NULL; field && *field; field++)
+        if (!is_given_to(graph, node, *field) && !has_name((char **)fields->pdata, *field) &&
+            !(of_undo && has_name(node->step->outputs, *field)))
+            g_ptr_array_insert(fields, (gint)fields->len - 1, g_strdup(*field));
+}
+
 static GStrv list_fields(const struct graph *graph)
 {
     GPtrArray *fields = g_ptr_array_new();
     g_ptr_array_add(fields, NULL);
     for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
-        const char *type = node->step->type;
-        const struct program *program =
-            type ? refdata_program_for_type(graph->flow->reading->refdata, type) : NULL;
-        for (char **field = program ? program->fields : NULL; field && *field; field++)
-            if (!is_given_to(graph, node, *field) && !has_name((char **)fields->pdata, *field))
-                g_ptr_array_insert(fields, (gint)fields->len - 1, g_strdup(*field));
+        if (node->step->when)
+            continue;
+        add_fields(graph, node, false, fields);
+        add_fields(graph, node, true, fields);
     }
     return (GStrv)g_ptr_array_free(fields, false);
 }
@@ -200,7 +283,7 @@ static void arrange(struct graph *graph, struct flow *flow)
     } else {
         for (unsigned second = 1; second < graph->count; second++)
             for (unsigned first = 0; first < second; first++)
-                check_outputs(graph, first, second);
+                check_side_by_side(graph, first, second);
         flow->fields = list_fields(graph);
     }
 }

@@ -174,8 +174,11 @@ static void check_transaction(const struct entry *entry, const struct job_settin
                     job->type, hint);
         return;
     }
-    for (guint i = 0; flow && i < flow->steps->len; i++)
-        check_user(entry, job, ((struct flow_step *)flow->steps->pdata[i])->type);
+    for (guint i = 0; flow && i < flow->steps->len; i++) {
+        const struct flow_step *step = flow->steps->pdata[i];
+        check_user(entry, job, step->type);
+        check_user(entry, job, step->undo);
+    }
     check_user(entry, job, job->type);
     struct records_builder builder = {0};
     struct records records;

@@ -26,11 +26,34 @@ static const struct flow_step *step_at(const struct flow *flow, guint index)
     return flow->steps->pdata[index];
 }
 
+static const struct program *undo_of(const struct refdata *refdata, const struct flow_step *step)
+{
+    return step->undo ? refdata_program_for_type(refdata, step->undo) : NULL;
+}
+
+static void add_step(GHashTable *set, const struct refdata *refdata, const struct flow_step *step)
+{
+    const struct program *program = refdata_program_for_type(refdata, step->type);
+    add_all(set, step->outputs);
+    if (program)
+        add_fields(set, program);
+    if (undo_of(refdata, step))
+        add_fields(set, undo_of(refdata, step));
+    if (!step->when)
+        return;
+    json_object_iter test;
+    json_object_object_foreachC(step->when, test)
+    {
+        g_hash_table_add(set, test.key);
+    }
+}
+
 static bool has_step(const struct refdata *refdata, const struct flow *flow,
                      const struct program *program)
 {
     for (guint i = 0; i < flow->steps->len; i++)
-        if (refdata_program_for_type(refdata, step_at(flow, i)->type) == program)
+        if (refdata_program_for_type(refdata, step_at(flow, i)->type) == program ||
+            undo_of(refdata, step_at(flow, i)) == program)
             return true;
     return false;
 }
@@ -44,12 +67,8 @@ static GHashTable *meant_for_others(const struct refdata *refdata, const struct 
         const struct flow *flow = refdata->flows->pdata[i];
         if (!has_step(refdata, flow, program))
             continue;
-        for (guint j = 0; j < flow->steps->len; j++) {
-            const struct program *other = refdata_program_for_type(refdata, step_at(flow, j)->type);
-            add_all(names, step_at(flow, j)->outputs);
-            if (other)
-                add_fields(names, other);
-        }
+        for (guint j = 0; j < flow->steps->len; j++)
+            add_step(names, refdata, step_at(flow, j));
     }
     return names;
 }

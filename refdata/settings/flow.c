@@ -15,6 +15,8 @@ void flow_free_step(struct flow_step *step)
     g_free(step->type);
     g_strfreev(step->after);
     g_strfreev(step->outputs);
+    json_object_put(step->when);
+    g_free(step->undo);
     g_free(step);
 }
 
@@ -31,6 +33,10 @@ json_object *flow_new_progress(const struct flow *flow)
         member_add_texts(object, "outputs", (const char *const *)step->outputs);
         member_add_id(object, "id", 0);
         member_add_text(object, "state", NULL);
+        if (step->when)
+            json_object_object_add(object, "when", json_object_get(step->when));
+        if (step->undo)
+            member_add_text(member_add_object(object, "undo"), "transaction", step->undo);
         json_object_array_add(steps, object);
     }
     member_add_object(progress, "outputs");

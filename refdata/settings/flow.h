@@ -7,16 +7,18 @@
 
 struct flow_step {
     char *name;
-    char *type;    /* one that a program handles */
-    GStrv after;   /* the steps whose tokens it needs */
-    GStrv outputs; /* those that it gives to the data object */
+    char *type;        /* one that a program handles */
+    GStrv after;       /* the steps whose tokens it needs */
+    GStrv outputs;     /* those that it gives to the data object */
+    json_object *when; /* or NULL: see txnlib/json/flow_condition.h */
+    char *undo;        /* the type that compensates for it, or NULL */
 };
 
 struct flow {
     char *name;
     char *description;
     GPtrArray *steps; /* of struct flow_step, each after all that it waits for */
-    GStrv fields;     /* those that a step's program needs, and no step before it declares */
+    GStrv fields;     /* those that a step without `when` needs, and no step before it declares */
 };
 
 void flow_free(struct flow *flow);

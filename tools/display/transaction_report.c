@@ -7,6 +7,7 @@
 #include "tools/operations/packed.h"
 #include "tools/operations/pages.h"
 #include "tools/operations/subsystem.h"
+#include "txnlib/json/flow_progress.h"
 #include "txnlib/model/text.h"
 #include "txnlib/system/clock.h"
 
@@ -33,15 +34,32 @@ static int depth_of(json_object *steps, size_t index, const int *depths)
     return depth;
 }
 
+static void add_condition(GString *line, json_object *when)
+{
+    const char *before = "  when ";
+    json_object_object_foreach(when, name, wanted)
+    {
+        g_autofree char *value = format_clipped(member_line(wanted), MESSAGE_CHARACTERS);
+        g_string_append_printf(line, "%s%s = %s", before, name, value);
+        before = ", ";
+    }
+}
+
 static void add_standing(GString *line, json_object *step)
 {
     const char *state = member_text(step, "state");
-    g_string_append_printf(line, "  %-11s", state ? state : "not started");
+    bool is_passed_over = g_strcmp0(state, FLOW_PASSED_OVER) == 0;
+    g_string_append_printf(line, "  %-11s",
+                           is_passed_over ? "passed over"
+                           : state        ? state
+                                          : "not started");
     if (member_count(step, "id"))
         g_string_append_printf(line, "  id %" PRIu64, member_count(step, "id"));
     g_auto(GStrv) after = member_texts(step, "after");
-    for (char **name = after; *name; name++)
+    for (char **name = after; name && *name; name++)
         g_string_append_printf(line, "%s%s", name == after ? "  after " : ", ", *name);
+    if (member_object(step, "when"))
+        add_condition(line, member_object(step, "when"));
     const char *message = member_text(step, "message");
     if (message && *message && g_strcmp0(state, "done") != 0) {
         g_autofree char *start = format_clipped(message, MESSAGE_CHARACTERS);
@@ -49,28 +67,35 @@ static void add_standing(GString *line, json_object *step)
     }
 }
 
-/* A line for each of the `steps` of `show`, not yet escaped. The caller frees them. */
+/* A line for each of the `steps` of `show`, and each undo that has started; not yet escaped. */
 static GStrv draw_steps(json_object *steps)
 {
     size_t count = member_length(steps);
     g_autofree int *depths = g_new0(int, count);
-    GStrv lines = g_new0(char *, count + 1);
+    g_autofree json_object **parts = g_new0(json_object *, 2 * count);
+    GStrv lines = g_new0(char *, 2 * count + 1);
+    size_t used = 0;
+    for (size_t i = 0; i < count; i++) {
+        int depth = depths[i] = depth_of(steps, i, depths);
+        parts[used] = json_object_array_get_idx(steps, i);
+        json_object *undo = member_object(parts[used], "undo");
+        lines[used++] = g_strdup_printf("%*s%s", 3 * depth, depth ? "-> " : "", name_at(steps, i));
+        if (member_count(undo, "id") > 0) {
+            parts[used] = undo;
+            lines[used++] = g_strdup_printf("%*s(undo)", 3 * depth, "");
+        }
+    }
     int width = 0;
     int type_width = 0;
-    for (size_t i = 0; i < count; i++) {
-        const char *type = member_text(json_object_array_get_idx(steps, i), "transaction");
-        depths[i] = depth_of(steps, i, depths);
-        lines[i] =
-            g_strdup_printf("%*s%s", 3 * depths[i], depths[i] ? "-> " : "", name_at(steps, i));
+    for (size_t i = 0; i < used; i++) {
         width = MAX(width, (int)strlen(lines[i]));
-        type_width = MAX(type_width, (int)strlen(type));
+        type_width = MAX(type_width, (int)strlen(member_text(parts[i], "transaction")));
     }
-    for (size_t i = 0; i < count; i++) {
-        json_object *step = json_object_array_get_idx(steps, i);
+    for (size_t i = 0; i < used; i++) {
         GString *line = g_string_new(NULL);
         g_string_printf(line, "%-*s  %-*s", width, lines[i], type_width,
-                        member_text(step, "transaction"));
-        add_standing(line, step);
+                        member_text(parts[i], "transaction"));
+        add_standing(line, parts[i]);
         g_free(lines[i]);
         lines[i] = g_strchomp(g_string_free(line, false));
     }

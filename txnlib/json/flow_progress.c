@@ -1,5 +1,6 @@
 #include "txnlib/json/flow_progress.h"
 
+#include "txnlib/json/flow_condition.h"
 #include "txnlib/model/limits.h"
 #include "txnlib/model/text.h"
 
@@ -35,15 +36,23 @@ static bool is_name(json_object *step, const char *member)
     return member_text(step, member) && text_is_name(member_text(step, member));
 }
 
+static bool is_part_sound(json_object *part)
+{
+    static const char *const states[] = {"done", "skipped", "rejected", FLOW_PASSED_OVER, NULL};
+    const char *state = member_text(part, "state");
+    return is_name(part, "transaction") && (!state || g_strv_contains(states, state));
+}
+
 static bool is_step_sound(json_object *progress, size_t index)
 {
     json_object *step = flow_progress_step_at(progress, index);
     json_object *after = member_array(step, "after");
     json_object *outputs = member_array(step, "outputs");
-    const char *state = member_text(step, "state");
-    bool sound = after && outputs && is_name(step, "transaction") &&
+    json_object *undo = json_object_object_get(step, "undo");
+    json_object *when = json_object_object_get(step, "when");
+    bool sound = after && outputs && is_part_sound(step) &&
                  index_of(progress, member_text(step, "step")) == index &&
-                 (!state || g_str_equal(state, "done") || g_str_equal(state, "skipped"));
+                 (!undo || is_part_sound(undo)) && (!when || flow_condition_is_sound(when));
     for (size_t i = 0; sound && i < member_length(after); i++)
         sound = index_of(progress, text_at(after, i)) < index;
     for (size_t i = 0; sound && i < member_length(outputs); i++)
@@ -57,7 +66,9 @@ bool flow_progress_is_sound(json_object *progress)
     json_object *outputs = member_object(progress, "outputs");
     if (count == 0 || count > LIMIT_STEPS || !outputs)
         return false;
-    bool sound = true;
+    const char *ending = member_text(progress, "ending");
+    bool sound = !ending || (member_text(progress, "cause") &&
+                             (g_str_equal(ending, "rejected") || g_str_equal(ending, "skipped")));
     for (size_t i = 0; sound && i < count; i++)
         sound = is_name(flow_progress_step_at(progress, i), "step");
     for (size_t i = 0; sound && i < count; i++)
@@ -70,22 +81,19 @@ bool flow_progress_is_sound(json_object *progress)
     return sound;
 }
 
-static bool is_ready(json_object *progress, json_object *step)
+bool flow_progress_is_left(json_object *progress, json_object *step)
 {
-    json_object *after = member_array(step, "after");
-    for (size_t i = 0; i < member_length(after); i++)
-        if (!member_text(flow_progress_step_named(progress, text_at(after, i)), "state"))
-            return false;
-    return true;
+    return !member_text(step, "state") &&
+           (member_count(step, "id") > 0 || !flow_progress_is_ending(progress));
 }
 
-json_object *flow_progress_next_step(json_object *progress)
+json_object *flow_progress_undo_left(json_object *progress, json_object *step)
 {
-    json_object *step;
-    for (size_t i = 0; (step = flow_progress_step_at(progress, i)); i++)
-        if (member_count(step, "id") == 0 && is_ready(progress, step))
-            return step;
-    return NULL;
+    json_object *undo = member_object(step, "undo");
+    bool may_start = undo && !member_text(undo, "state") &&
+                     (g_strcmp0(member_text(step, "state"), "done") == 0 ||
+                      flow_progress_is_left(progress, step));
+    return may_start ? undo : NULL;
 }
 
 bool flow_progress_is_after(json_object *step, const char *name)
@@ -97,9 +105,15 @@ bool flow_progress_is_after(json_object *step, const char *name)
     return false;
 }
 
+json_object *flow_progress_open_part(json_object *step)
+{
+    json_object *part = member_text(step, "state") ? member_object(step, "undo") : step;
+    return member_count(part, "id") > 0 && !member_text(part, "state") ? part : NULL;
+}
+
 uint64_t flow_progress_open_id(json_object *step)
 {
-    return member_text(step, "state") ? 0 : member_count(step, "id");
+    return member_count(flow_progress_open_part(step), "id");
 }
 
 size_t flow_progress_count(json_object *progress, const char *state)
@@ -121,6 +135,25 @@ static const char *spelling_in(json_object *outputs, const char *name)
             return output.key;
     }
     return NULL;
+}
+
+bool flow_progress_wants(json_object *progress, json_object *step, const struct records *submitted)
+{
+    json_object *when = member_object(step, "when");
+    if (!when)
+        return true;
+    json_object *outputs = member_object(progress, "outputs");
+    struct records_cursor record = records_begin(submitted);
+    bool has_record = records_next_record(&record);
+    json_object_iter test;
+    json_object_object_foreachC(when, test)
+    {
+        const char *output = spelling_in(outputs, test.key);
+        const char *value = has_record ? records_find(&record, test.key) : NULL;
+        if (!flow_condition_matches(test.val, output ? member_text(outputs, output) : value))
+            return false;
+    }
+    return true;
 }
 
 const char *flow_progress_take_outputs(json_object *progress, json_object *step,

@@ -1,6 +1,7 @@
 #include "monitors/subsystem/dispatch/dispatch.h"
 
 #include "monitors/subsystem/dispatch/claim.h"
+#include "monitors/subsystem/dispatch/ending_flows.h"
 #include "monitors/subsystem/dispatch/monitor.h"
 #include "monitors/subsystem/dispatch/places.h"
 #include "monitors/subsystem/dispatch/pool.h"
@@ -297,6 +298,8 @@ void dispatch_note_move(void *context, const struct entry *before, const struct 
     places_set(after, true);
     window_enter(after);
     flows_note_move(dispatcher->flows, before, after, move);
+    if (flow)
+        ending_flows_note_move(dispatcher, flow, after, move);
     /*
      * Whether a step is failed may decide whether its flow holds its places. A flow that was
      * skipped holds none, and its type may have no queue any more.

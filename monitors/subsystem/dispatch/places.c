@@ -24,19 +24,18 @@ static bool is_night_work(const struct entry *entry)
     return night && reservation_covers(night, &entry->transaction);
 }
 
-/* NULL for a type that the site has lost, and has no work of. */
-static const struct type *type_of(struct store *store, json_object *step)
+/* NULL for no step or undo, and for a type that the site has lost and has no work of. */
+static const struct type *type_of(struct store *store, json_object *part)
 {
-    return backlog_of(store, member_text(step, "transaction"))->owner;
+    return part ? backlog_of(store, member_text(part, "transaction"))->owner : NULL;
 }
 
 static bool lets_its_key_go_on(struct store *store, json_object *progress)
 {
     json_object *step;
     for (size_t i = 0; (step = flow_progress_step_at(progress, i)); i++) {
-        const struct type *type = type_of(store, step);
+        const struct type *type = type_of(store, flow_progress_open_part(step));
         if (type && type->route && type->route->program->continue_on_failure &&
-            flow_progress_open_id(step) &&
             ledger_state(store, flow_progress_open_id(step)) == TXNMON_STATE_FAILED)
             return true;
     }
@@ -75,8 +74,12 @@ static void set_places(const struct entry *flow, json_object *progress, bool hol
         json_object *step;
         for (size_t i = 0; (step = flow_progress_step_at(progress, i)); i++) {
             const struct type *type = type_of(store, step);
-            if (type && held == (holds && !member_text(step, "state")))
+            const struct type *undo = type_of(store, member_object(step, "undo"));
+            bool may_undo = holds && flow_progress_undo_left(progress, step);
+            if (type && held == (may_undo || (holds && flow_progress_is_left(progress, step))))
                 schedule_hold(type->queue->schedule, &hold, flow->transaction.key, held);
+            if (undo && held == may_undo)
+                schedule_hold(undo->queue->schedule, &hold, flow->transaction.key, held);
         }
     }
 }

@@ -1,5 +1,6 @@
 /*
  * A flow's place in its key, which it holds on each queue where it has a step unfinished.
+ * A step that may yet be undone counts as one, on its own queue and on that of its undo.
  *
  * Its position is its id or, if it was timed, that of its first step. Its steps stand just before
  * that. So all the work of a key is in one order on every queue, and none can wait in a circle.

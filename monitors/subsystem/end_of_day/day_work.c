@@ -22,6 +22,11 @@ static bool is_drained(json_object *progress, const struct type *type)
     return false;
 }
 
+static const struct type *type_of(struct store *store, json_object *part)
+{
+    return backlog_of(store, member_text(part, "transaction"))->owner;
+}
+
 static bool is_for_drained_monitor(struct store *store, json_object *progress,
                                    const struct entry *entry)
 {
@@ -30,10 +35,13 @@ static bool is_for_drained_monitor(struct store *store, json_object *progress,
     g_autoptr(json_object) flow =
         flows_progress(queue_type_of(entry)->queue->dispatcher->flows, entry);
     json_object *step;
-    for (size_t i = 0; (step = flow_progress_step_at(flow, i)); i++)
-        if (!member_text(step, "state") &&
-            is_drained(progress, backlog_of(store, member_text(step, "transaction"))->owner))
+    for (size_t i = 0; (step = flow_progress_step_at(flow, i)); i++) {
+        json_object *undo =
+            flow_progress_is_ending(flow) ? flow_progress_undo_left(flow, step) : NULL;
+        if ((flow_progress_is_left(flow, step) && is_drained(progress, type_of(store, step))) ||
+            (undo && is_drained(progress, type_of(store, undo))))
             return true;
+    }
     return false;
 }
 

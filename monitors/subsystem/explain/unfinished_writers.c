@@ -6,13 +6,19 @@
 #include "monitors/subsystem/masterfiles/masterfiles.h"
 #include "txnlib/json/flow_progress.h"
 
+static bool is_write_to_come(struct store *store, json_object *part, const GPtrArray *writers)
+{
+    return part && member_count(part, "id") == 0 &&
+           g_ptr_array_find((GPtrArray *)writers,
+                            backlog_of(store, member_text(part, "transaction")), NULL);
+}
+
 static bool has_step_to_come(struct store *store, json_object *progress, const GPtrArray *writers)
 {
     json_object *step;
     for (size_t i = 0; (step = flow_progress_step_at(progress, i)); i++)
-        if (member_count(step, "id") == 0 &&
-            g_ptr_array_find((GPtrArray *)writers,
-                             backlog_of(store, member_text(step, "transaction")), NULL))
+        if ((flow_progress_is_left(progress, step) && is_write_to_come(store, step, writers)) ||
+            is_write_to_come(store, flow_progress_undo_left(progress, step), writers))
             return true;
     return false;
 }

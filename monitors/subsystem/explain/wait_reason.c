@@ -67,6 +67,16 @@ static char *describe(struct dispatcher *dispatcher, struct entry *step, enum st
                            cause ? cause : "");
 }
 
+static bool is_undo(const struct entry *flow, uint64_t id)
+{
+    g_autoptr(json_object) progress = json_tokener_parse(flow->progress);
+    json_object *step;
+    for (size_t i = 0; (step = flow_progress_step_at(progress, i)); i++)
+        if (member_count(member_object(step, "undo"), "id") == id)
+            return true;
+    return false;
+}
+
 static enum step_wait look_at_steps(struct dispatcher *dispatcher, struct entry *flow,
                                     char **waits_for)
 {
@@ -81,9 +91,12 @@ static enum step_wait look_at_steps(struct dispatcher *dispatcher, struct entry 
         most = MAX(most, kind);
     }
     if (waits_for && told) {
+        work_load(dispatcher->site->store, flow->transaction.id, flow);
+        const char *what = is_undo(flow, told) ? "the undo of " : "";
         work_load(dispatcher->site->store, told, &step);
         g_autofree char *text = describe(dispatcher, &step, most);
-        *waits_for = g_utf8_make_valid(text, -1);
+        g_autofree char *whole = g_strconcat(what, text, NULL);
+        *waits_for = g_utf8_make_valid(whole, -1);
     } else if (waits_for) {
         *waits_for = g_strdup("its turn to begin");
     }
@@ -137,6 +150,19 @@ static struct flow_wait flow_wait_of_holder(struct dispatcher *dispatcher, struc
     return found;
 }
 
+static void report_part(struct dispatcher *dispatcher, json_object *part)
+{
+    struct entry entry;
+    struct report report = {0};
+    bool is_kept = ledger_load(dispatcher->site->store, member_count(part, "id"), &entry);
+    if (is_kept)
+        wait_reason_report(dispatcher, &entry, &report);
+    member_add_id(part, "id", member_count(part, "id"));
+    member_add_text(part, "state", is_kept ? state_name(report.state) : member_text(part, "state"));
+    member_add_text(part, "message", report.message);
+    json_object_object_del(part, "order");
+}
+
 json_object *wait_reason_steps(struct dispatcher *dispatcher, const char *flow_progress)
 {
     if (!flow_progress)
@@ -144,13 +170,13 @@ json_object *wait_reason_steps(struct dispatcher *dispatcher, const char *flow_p
     g_autoptr(json_object) progress = json_tokener_parse(flow_progress);
     json_object *step;
     for (size_t i = 0; (step = flow_progress_step_at(progress, i)); i++) {
-        struct entry entry;
-        struct report report = {0};
-        if (ledger_load(dispatcher->site->store, member_count(step, "id"), &entry)) {
-            wait_reason_report(dispatcher, &entry, &report);
-            member_add_text(step, "state", state_name(report.state));
-        }
-        member_add_text(step, "message", report.message);
+        report_part(dispatcher, step);
+        if (!member_object(step, "when"))
+            member_add_text(step, "when", NULL);
+        if (member_object(step, "undo"))
+            report_part(dispatcher, member_object(step, "undo"));
+        else
+            member_add_text(step, "undo", NULL);
     }
     return json_object_get(member_array(progress, "steps"));
 }

@@ -1,5 +1,6 @@
 #include "monitors/subsystem/flows/flows.h"
 
+#include "monitors/subsystem/flows/plan.h"
 #include "monitors/subsystem/work/follow_ons.h"
 #include "monitors/subsystem/work/restored.h"
 #include "refdata/settings/admission.h"
@@ -11,6 +12,10 @@
 enum {
     FLOWS_IN_A_TURN = 100,
     SEARCH_BUDGET = 20000,
+};
+
+enum {
+    LONGEST_CAUSE = 4 * KIB
 };
 
 struct flows *flows_new(struct work *work)
@@ -59,8 +64,10 @@ static void fail(struct flows *flows, uint64_t id, const char *cause)
 }
 
 /* One that its program could not be given is stored as failed, where an operator can repair it. */
-static void start(struct flows *flows, uint64_t id, json_object *progress, json_object *step)
+static void start(struct flows *flows, uint64_t id, json_object *progress, json_object *step,
+                  bool undoes)
 {
+    json_object *part = undoes ? member_object(step, "undo") : step;
     struct entry flow;
     work_load(flows->site->store, id, &flow);
     struct lineage lineage;
@@ -68,7 +75,7 @@ static void start(struct flows *flows, uint64_t id, json_object *progress, json_
     bool is_suspect = restored_may_have_run(flows->work, &flow);
     g_autofree char *key = g_strdup(flow.transaction.key);
     struct transaction row = TRANSACTION_EMPTY;
-    row.type = member_text(step, "transaction");
+    row.type = member_text(part, "transaction");
     row.key = key;
     const char *excess =
         flow_progress_data(progress, &flow.transaction.records, &flows->data, &row.records);
@@ -77,7 +84,7 @@ static void start(struct flows *flows, uint64_t id, json_object *progress, json_
     g_autofree char *fault = follow_on_check(flows->work, &lineage, &row);
     row.step = member_text(step, "step");
     uint64_t step_id = follow_on_accept(flows->work, &row);
-    member_add_id(step, "id", step_id);
+    member_add_id(part, "id", step_id);
     if (*key)
         flows->site->commit.is_owed = true; /* its key waits for it, and it for the commit */
     if (excess || fault)
@@ -86,32 +93,81 @@ static void start(struct flows *flows, uint64_t id, json_object *progress, json_
         restored_suspect(flows->work, step_id);
 }
 
-static void finish(struct flows *flows, struct entry *flow, json_object *progress)
+static void describe_steps(GString *message, json_object *progress)
 {
     size_t done = flow_progress_count(progress, "done");
+    size_t passed = flow_progress_count(progress, FLOW_PASSED_OVER);
     size_t skipped = flow_progress_count(progress, "skipped");
-    g_autoptr(GString) message = g_string_new(NULL);
     g_string_printf(message, "%zu step%s done", done, done == 1 ? "" : "s");
+    if (passed > 0)
+        g_string_append_printf(message, ", %zu passed over", passed);
     if (skipped > 0)
         g_string_append_printf(message, ", %zu skipped", skipped);
+}
+
+static void describe_undos(GString *message, json_object *progress)
+{
+    g_string_assign(message, member_text(progress, "cause"));
+    size_t undone = 0;
+    json_object *step;
+    for (size_t i = 0; (step = flow_progress_step_at(progress, i)); i++) {
+        const char *state = member_text(member_object(step, "undo"), "state");
+        if (g_strcmp0(state, "done") == 0)
+            undone++;
+        else if (state)
+            g_string_append_printf(message, "; the undo of %s was %s", member_text(step, "step"),
+                                   state);
+    }
+    if (undone > 0)
+        g_string_append_printf(message, "; %zu step%s undone", undone, undone == 1 ? "" : "s");
+}
+
+static void finish(struct flows *flows, struct entry *flow, json_object *progress)
+{
+    enum txnmon_state to = TXNMON_STATE_DONE;
+    g_autoptr(GString) message = g_string_new(NULL);
+    if (flow_progress_is_ending(progress)) {
+        state_parse(member_text(progress, "ending"), &to);
+        describe_undos(message, progress);
+    } else {
+        describe_steps(message, progress);
+        count_done(flows->site->store, flow->backlog->type);
+    }
     struct outcome outcome = work_own_outcome(message->str);
     if (flow_progress_data(progress, &flow->transaction.records, &flows->data, &outcome.outputs))
         outcome.outputs = (struct records){0};
-    count_done(flows->site->store, flow->backlog->type);
-    work_move(flows->work, flow, (struct move){TXNMON_STATE_DONE, .outcome = &outcome});
+    work_move(flows->work, flow, (struct move){to, .outcome = &outcome});
 }
 
-/* Stores the progress. Unless the flow is held, it first starts each step that is ready. */
+/* Does all that can be done now. Returns whether the flow is at its end. */
+static bool follow_plan(struct flows *flows, uint64_t id, json_object *progress)
+{
+    struct entry flow;
+    work_load(flows->site->store, id, &flow);
+    struct flow_plan plan = plan_of(progress, &flow.transaction.records);
+    enum flow_action action;
+    unsigned index;
+    while ((action = flow_plan_next(&plan, &index)) != FLOW_WAIT && action != FLOW_END) {
+        json_object *step = flow_progress_step_at(progress, index);
+        if (action == FLOW_PASS_OVER)
+            member_add_text(step, "state", FLOW_PASSED_OVER);
+        else
+            start(flows, id, progress, step, action == FLOW_UNDO);
+    }
+    g_free(plan.steps);
+    return action == FLOW_END;
+}
+
+/* Stores the progress. Unless the flow is held or finished, it first starts what comes next. */
 static void advance(struct flows *flows, uint64_t id, json_object *progress)
 {
-    bool goes_on = ledger_state(flows->site->store, id) == TXNMON_STATE_WAITING;
-    for (json_object *step; goes_on && (step = flow_progress_next_step(progress));)
-        start(flows, id, progress, step);
+    bool ends = ledger_state(flows->site->store, id) == TXNMON_STATE_WAITING &&
+                follow_plan(flows, id, progress);
     struct entry flow;
     work_load(flows->site->store, id, &flow);
     flow.detailed = true;
     flow.progress = member_line(progress);
-    if (goes_on && flow_progress_count(progress, NULL) == 0)
+    if (ends)
         finish(flows, &flow, progress);
     else if (state_is_final(flow.state))
         ledger_save(flows->site->store, &flow);
@@ -154,7 +210,8 @@ char *flows_check_outputs(struct flows *flows, const struct entry *step,
     g_autoptr(json_object) progress =
         load_progress(flows, transaction_flow(&step->transaction), &entry);
     json_object *declared = flow_progress_step_named(progress, name);
-    if (!progress || !declared || state_is_final(entry.state))
+    if (!progress || !declared || state_is_final(entry.state) ||
+        flow_progress_open_part(declared) != declared)
         return NULL;
     const char *missing = flow_progress_take_outputs(progress, declared, outputs);
     if (missing)
@@ -167,20 +224,91 @@ char *flows_check_outputs(struct flows *flows, const struct entry *step,
                   : NULL;
 }
 
-static void finish_step(struct flows *flows, const struct entry *step,
-                        const struct records *outputs)
+/* The first cause stands. */
+static void set_ending(json_object *progress, enum txnmon_state state, const char *cause)
 {
-    g_autofree char *name = g_strdup(step->transaction.step);
-    uint64_t id = transaction_flow(&step->transaction);
+    if (flow_progress_is_ending(progress))
+        return;
+    g_autofree char *text = g_utf8_make_valid(cause, (gssize)strnlen(cause, LONGEST_CAUSE));
+    member_add_text(progress, "ending", state_name(state));
+    member_add_text(progress, "cause", text);
+}
+
+/* Only the outputs of a done step have been checked, and the undos need a data object that fits. */
+static void take_outputs_that_fit(struct flows *flows, const struct entry *flow,
+                                  json_object *progress, json_object *step,
+                                  const struct records *outputs)
+{
+    json_object *before = NULL;
+    json_object_deep_copy(member_object(progress, "outputs"), &before, NULL);
+    flow_progress_take_outputs(progress, step, outputs);
+    struct records data;
+    if (flow_progress_data(progress, &flow->transaction.records, &flows->data, &data))
+        json_object_object_add(progress, "outputs", before);
+    else
+        json_object_put(before);
+}
+
+static void take_outcome(struct flows *flows, const struct entry *flow, json_object *progress,
+                         json_object *step, enum txnmon_state state, const struct outcome *outcome)
+{
+    if (state == TXNMON_STATE_DONE) {
+        flow_progress_take_outputs(progress, step, &outcome->outputs);
+        json_object *undo = member_object(step, "undo");
+        if (undo)
+            member_add_count(undo, "order", flow_progress_count(progress, "done"));
+    } else if (state == TXNMON_STATE_REJECTED) {
+        take_outputs_that_fit(flows, flow, progress, step, &outcome->outputs);
+        g_autofree char *cause =
+            g_strdup_printf("step %s was rejected%s%s", member_text(step, "step"),
+                            *outcome->message ? ": " : "", outcome->message);
+        set_ending(progress, state, cause);
+    }
+}
+
+static void finish_part(struct flows *flows, const struct entry *part,
+                        const struct outcome *outcome)
+{
+    g_autofree char *name = g_strdup(part->transaction.step);
+    uint64_t id = transaction_flow(&part->transaction);
     struct entry flow;
     g_autoptr(json_object) progress = load_progress(flows, id, &flow);
-    json_object *finished = progress ? flow_progress_step_named(progress, name) : NULL;
+    json_object *step = progress ? flow_progress_step_named(progress, name) : NULL;
+    json_object *finished = flow_progress_open_part(step);
     if (!finished)
         return;
-    member_add_text(finished, "state", state_name(step->state));
-    if (!state_is_final(flow.state))
-        flow_progress_take_outputs(progress, finished, outputs);
+    member_add_text(finished, "state", state_name(part->state));
+    if (finished == step && !state_is_final(flow.state))
+        take_outcome(flows, &flow, progress, step, part->state, outcome);
     advance(flows, id, progress);
+}
+
+bool flows_is_ending(const struct entry *flow)
+{
+    g_autoptr(json_object) progress = flow->progress ? json_tokener_parse(flow->progress) : NULL;
+    return flow_progress_is_ending(progress);
+}
+
+bool flows_may_owe_undo(const struct entry *flow)
+{
+    g_autoptr(json_object) progress = flow->progress ? json_tokener_parse(flow->progress) : NULL;
+    json_object *step;
+    for (size_t i = 0; (step = flow_progress_step_at(progress, i)); i++)
+        if (member_count(step, "id") > 0 && flow_progress_undo_left(progress, step))
+            return true;
+    return false;
+}
+
+void flows_give_up(struct flows *flows, struct entry *flow, const char *cause)
+{
+    uint64_t id = flow->transaction.id;
+    g_autoptr(json_object) progress = json_tokener_parse(flow->progress);
+    set_ending(progress, TXNMON_STATE_SKIPPED, cause);
+    flow->progress = member_line(progress);
+    bool was_held = flow->state == TXNMON_STATE_HELD;
+    work_move(flows->work, flow, (struct move){TXNMON_STATE_WAITING});
+    if (!was_held) /* a release has resumed it already */
+        advance(flows, id, progress);
 }
 
 static void resume(struct flows *flows, uint64_t id)
@@ -197,7 +325,7 @@ char *flows_followers(struct flows *flows, const struct entry *step)
     struct entry flow;
     g_autoptr(json_object) progress =
         load_progress(flows, transaction_flow(&step->transaction), &flow);
-    if (!progress || state_is_final(flow.state))
+    if (!progress || state_is_final(flow.state) || flow_progress_is_ending(progress))
         return NULL;
     GString *names = g_string_new(NULL);
     json_object *other;
@@ -263,7 +391,7 @@ void flows_note_move(struct flows *flows, const struct entry *before, const stru
     if (after->state == before->state && after->progress)
         return;
     if (flow && state_is_final(after->state)) {
-        finish_step(flows, after, &move->outcome->outputs);
+        finish_part(flows, after, move->outcome);
     } else if (after->progress && after->state == TXNMON_STATE_WAITING) {
         resume(flows, id);
     } else if (after->state == TXNMON_STATE_WAITING &&

@@ -38,7 +38,16 @@ char *flows_check_outputs(struct flows *flows, const struct entry *step,
 /* The steps that wait for this one, as "a, b"; or NULL for none. The caller frees it. */
 char *flows_followers(struct flows *flows, const struct entry *step);
 
-/* The ids of a flow's unfinished steps, in a new array. */
+/* Whether a step of it was rejected, or it was given up and had something to undo. */
+bool flows_is_ending(const struct entry *flow);
+
+/* Whether a step with an undo is done and not undone, or is unfinished. */
+bool flows_may_owe_undo(const struct entry *flow);
+
+/* A flow that has begun starts no more steps, and is skipped after its undos. It is released. */
+void flows_give_up(struct flows *flows, struct entry *flow, const char *cause);
+
+/* The ids of a flow's unfinished steps and undos, in a new array. */
 GArray *flows_open_steps(const struct entry *flow);
 
 /* Its data object so far. It lasts until the next is built. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "monitors/subsystem/dispatch/claim.h"
+#include "monitors/subsystem/dispatch/ending_flows.h"
 #include "monitors/subsystem/dispatch/remote.h"
 #include "monitors/subsystem/dispatch/results.h"
 #include "monitors/subsystem/requests/filter.h"
@@ -216,9 +217,33 @@ static bool apply_to_steps(const struct repair *repair, const GArray *ids)
     return changed;
 }
 
+static bool skips_begun_flow(const struct repair *repair, const struct entry *entry)
+{
+    return repair->action->to == TXNMON_STATE_SKIPPED && entry->progress &&
+           !state_is_final(entry->state);
+}
+
+/* The flow is skipped after its undos. Asking again never skips those. Returns whether it changed.
+ */
+static bool give_up(const struct repair *repair, struct entry *flow)
+{
+    if (flows_is_ending(flow) && flow->state != TXNMON_STATE_HELD)
+        return false;
+    uint64_t id = flow->transaction.id;
+    record(repair, flow, repair->action->name, NULL);
+    g_autofree char *message = final_message(repair, flow);
+    flows_give_up(repair->subsystem->flows, flow, message);
+    ending_flows_skip_steps(repair->subsystem->dispatcher, id, 0);
+    return true;
+}
+
 static void repair_one(struct repair *repair, struct entry *entry)
 {
     const struct action *action = repair->action;
+    if (skips_begun_flow(repair, entry) && (flows_is_ending(entry) || flows_may_owe_undo(entry))) {
+        *(give_up(repair, entry) ? &repair->changed : &repair->unchanged) += 1;
+        return;
+    }
     bool changes = action->changes & condition_of(repair, entry) && !would_overlap(repair, entry);
     g_autoptr(GArray) steps =
         entry->progress && action->reaches_steps ? flows_open_steps(entry) : NULL;
@@ -242,6 +267,24 @@ static bool lists(json_object *ids, uint64_t id)
     return false;
 }
 
+/* Why skipping a flow again would not end it, or NULL. The caller frees it. */
+static char *check_give_up(const struct repair *repair, const struct entry *flow)
+{
+    if (!skips_begun_flow(repair, flow) || flow->state == TXNMON_STATE_HELD ||
+        !flows_is_ending(flow))
+        return NULL;
+    g_autoptr(GArray) open = flows_open_steps(flow);
+    for (guint i = 0; i < open->len; i++) {
+        uint64_t id = g_array_index(open, uint64_t, i);
+        enum txnmon_state state = ledger_state(repair->subsystem->site->store, id);
+        if (state_needs_operator(state))
+            return g_strdup_printf("flow %" PRIu64 " is being undone, and waits for transaction "
+                                   "%" PRIu64 ", which is %s. Repair or skip that one",
+                                   flow->transaction.id, id, state_name(state));
+    }
+    return NULL;
+}
+
 /* Why one of `ids` keeps them all from being changed, or NULL. The caller frees it. */
 static char *check_id(const struct repair *repair, struct entry *entry, json_object *ids)
 {
@@ -253,7 +296,8 @@ static char *check_id(const struct repair *repair, struct entry *entry, json_obj
         return g_strdup_printf("transaction %" PRIu64 " is a run of job %s, which has another "
                                "under way. Retry it when that has ended",
                                id, entry->transaction.job);
-    g_autofree char *refusal = check_skip(repair, entry);
+    g_autofree char *refusal =
+        entry->progress ? check_give_up(repair, entry) : check_skip(repair, entry);
     bool stands = refusal && !lists(ids, transaction_flow(&entry->transaction));
     return stands ? g_steal_pointer(&refusal) : NULL;
 }
@@ -286,9 +330,11 @@ static bool repair_ids(struct call *call, json_object *ids)
         if (refusal)
             return call_refuse(call, TXNMON_REFUSED, "%s. Nothing was changed", refusal);
     }
-    for (size_t i = 0; i < member_length(ids); i++)
-        if (request_load(call, id_at(ids, i), &entry))
-            repair_one(&repair, &entry);
+    /* Flows go first, or skipping a last step would finish one that is to be given up. */
+    for (int of_flows = true; of_flows >= false; of_flows--)
+        for (size_t i = 0; i < member_length(ids); i++)
+            if (request_load(call, id_at(ids, i), &entry) && (entry.progress != NULL) == of_flows)
+                repair_one(&repair, &entry);
     site_commit(call->site); /* before any worker can act on it */
     return answer(call, repair.changed, repair.unchanged);
 }

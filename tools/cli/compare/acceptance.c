@@ -3,11 +3,17 @@
 #include "refdata/settings/admission.h"
 #include "txnlib/json/flow_progress.h"
 #include "txnlib/model/limits.h"
+#include "txnlib/model/text.h"
 
-static char *check_outputs(const struct flow *flow, const char *name, const struct records *outputs)
+static char *check_outputs(const struct flow *flow, const struct transaction *ran,
+                           const struct records *outputs)
 {
+    const char *name = ran->step;
     g_autoptr(json_object) progress = flow ? flow_new_progress(flow) : NULL;
     json_object *step = progress ? flow_progress_step_named(progress, name) : NULL;
+    const char *undo = member_text(member_object(step, "undo"), "transaction");
+    if (undo && text_same_name(undo, ran->type))
+        return NULL;
     const char *missing = step ? flow_progress_take_outputs(progress, step, outputs) : NULL;
     return missing
                ? g_strdup_printf("step %s declares the output %s, which its handler did not give",
@@ -51,8 +57,8 @@ bool acceptance_judge(struct acceptance *acceptance, struct connection *connecti
 {
     *acceptance = (struct acceptance){0};
     if (*posting->flow)
-        acceptance->refusal = check_outputs(refdata_flow(candidate->refdata, posting->flow),
-                                            parent->step, &result->outputs);
+        acceptance->refusal = check_outputs(refdata_flow(candidate->refdata, posting->flow), parent,
+                                            &result->outputs);
     acceptance->keeps_outputs = acceptance->refusal != NULL;
     if (acceptance->refusal || result->follow_ons.size == 0)
         return true;
