@@ -346,6 +346,13 @@ Graphs of steps, which are submitted as one transaction.
 *outputs*
 	The handler's outputs that later steps are given.
 
+*when*
+	As { approved = "Y"; }. Unless the data object has those values, the step is
+	passed over.
+
+*undo*
+	The type that compensates for it, if the flow is rejected or given up.
+
 # JOBS
 
 Work by the calendar.
