@@ -357,9 +357,15 @@ Graphs of steps, which are submitted as one transaction.
 
 Work by the calendar.
 
-*job*, *schedule*
-	Its name, and five fields as in *crontab*(5). Both are required. The day of the
-	month may also be L, L-2 or LW, and the day of the week 5L.
+*job*
+	Its name, which is required.
+
+*schedule*
+	Five fields as in *crontab*(5). The day of the month may also be L, L-2 or LW,
+	and the day of the week 5L.
+
+*at*
+	In place of a schedule, the time of its only run, as "2027-03-01 22:00".
 
 *timezone*
 	A name of the tz database, in place of the subsystem's zone.

@@ -47,6 +47,8 @@ librefdata_a_SOURCES = \
 	refdata/sources/search.c refdata/sources/search.h \
 	refdata/settings/admission.c refdata/settings/admission.h \
 	refdata/settings/business_calendar.c refdata/settings/business_calendar.h \
+	refdata/settings/typed_date.c refdata/settings/typed_date.h \
+	refdata/settings/typed_time.c refdata/settings/typed_time.h \
 	refdata/settings/cron.c refdata/settings/cron.h \
 	refdata/settings/field_names.c refdata/settings/field_names.h \
 	refdata/settings/flow.c refdata/settings/flow.h \

@@ -7,6 +7,7 @@
 #include "refdata/categories/setting.h"
 #include "refdata/settings/field_names.h"
 #include "refdata/settings/job.h"
+#include "refdata/settings/typed_time.h"
 #include "refdata/syntax/limits.h"
 #include "refdata/syntax/source.h"
 #include "refdata/syntax/suggest.h"
@@ -39,6 +40,27 @@ static void read_zone(const struct entry *entry, const struct setting *setting,
         entry_error(entry, value, "\"%s\": %s", setting->name,
                     error ? error->message : "it must be text, as in \"Europe/London\"");
     *(GTimeZone **)field = zone ? zone : g_time_zone_new_local();
+}
+
+/* Its field is the whole job, whose zone has been read. */
+static void read_at(const struct entry *entry, const struct setting *setting G_GNUC_UNUSED,
+                    const config_setting_t *value, void *field)
+{
+    struct job_settings *job = field;
+    if (!value)
+        return;
+    g_autoptr(GError) error = NULL;
+    const char *text = config_setting_get_string(value);
+    int64_t now = clock_wall();
+    int64_t later = 0; /* what it would mean at a reload on another day */
+    if (text && !typed_time_read("\"at\"", text, TIME_NEXT, job->zone, now, &job->at, &error))
+        entry_error(entry, value, "%s", error->message);
+    else if (!text ||
+             !typed_time_read("", text, TIME_NEXT, job->zone, now + 2 * DAY, &later, NULL) ||
+             later != job->at)
+        entry_error(entry, value, "\"at\" must give a date, as in \"2027-03-01 22:00\"");
+    else if (!job->schedule)
+        job->schedule = g_strdup(text);
 }
 
 /* An operator may check a site that is another's. */
@@ -112,8 +134,9 @@ static const char *const missed[] = {"once", "skip", NULL};
 static const struct setting job_settings[] = {
     {"job", setting_name, JOB(name), .required = true},
     {"description", setting_label, .offset = JOB(description)},
-    {"schedule", read_schedule, .required = true},
+    {"schedule", read_schedule, .offset = 0},
     {"timezone", read_zone, .offset = JOB(zone)},
+    {"at", read_at, .offset = 0},
     {"missed", setting_either, JOB(skips_missed), .choices = missed},
     {"user", read_user, .offset = 0},
     {"transaction", setting_name, .offset = JOB(type)},
@@ -204,6 +227,9 @@ static void read_job(const struct entry *entry, void *context G_GNUC_UNUSED)
     entry_claim(entry, entry_value(entry, "job"), "job", job->name);
     if (!entry_value(entry, "transaction") && !entry_value(entry, "action"))
         entry_error(entry, NULL, "it needs \"transaction\" or \"action\"");
+    if (!entry_value(entry, "schedule") && !entry_value(entry, "at"))
+        entry_error(entry, NULL, "it needs \"schedule\", or \"at\" to run once");
+    refuse_beside(entry, "at", "schedule");
     refuse_beside(entry, "action", "transaction");
     refuse_beside(entry, "timeout", "transaction");
     refuse_beside(entry, "fields", "action");

@@ -1,5 +1,12 @@
 #include "refdata/settings/job.h"
 
+int64_t job_settings_next(const struct job_settings *job, int64_t after)
+{
+    if (job->at)
+        return job->at > after ? job->at : CRON_NEVER;
+    return cron_next(&job->cron, job->zone, after);
+}
+
 void job_settings_add_record(const struct job_settings *job, int64_t due,
                              struct records_builder *builder)
 {

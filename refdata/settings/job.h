@@ -10,8 +10,9 @@
 struct job_settings {
     char *name;
     char *description; /* never NULL */
-    char *schedule;    /* as it was written */
+    char *schedule;    /* as it was written; likewise the time of one that runs once */
     struct cron cron;
+    int64_t at; /* that time, or 0 */
     GTimeZone *zone;
     bool skips_missed;
     char *user; /* the subsystem's own, unless one is named */
@@ -24,6 +25,9 @@ struct job_settings {
     GStrv action; /* NULL for a transaction */
     int64_t timeout;
 };
+
+/* The first due time that is later than `after`, or CRON_NEVER. */
+int64_t job_settings_next(const struct job_settings *job, int64_t after);
 
 /* Adds the record of the run that was due then: the job's fields, and `due`. */
 void job_settings_add_record(const struct job_settings *job, int64_t due,

@@ -17,8 +17,9 @@ HANDLER = """
             gate, action = action.split(":")
             while not os.path.exists(gate):
                 time.sleep(0.01)
-        if action == "crash":
+        if action == "crash" and not txn["rerun"]:
             os._exit(1)
+        action = action.replace("crash", "done")
         outputs = dict.fromkeys(["answer", "why"], record.get("GIVE", "given"))
         print(json.dumps({"outcome": action, "message": "no", "outputs": outputs}), flush=True)
 """
@@ -145,7 +146,7 @@ def test_a_rejection_undoes_the_done_steps_last_first_with_the_data_object(shop)
 
 
 def test_a_running_step_finishes_and_is_undone_but_a_waiting_one_never_starts(site):
-    configure(site, {"SIDES": SIDE_BY_SIDE})
+    configure(site, {"SIDES": SIDE_BY_SIDE}, retry_delay=0.01)
     site.start()
     flow = site.submit("SIDES", "k", DO_b="1:rejected", DO_c="2:done")
     wait_until(lambda: states(site, flow) == ["done", "running", "running", "waiting"])
@@ -156,12 +157,13 @@ def test_a_running_step_finishes_and_is_undone_but_a_waiting_one_never_starts(si
     assert ending(site, flow)[0] == "rejected"
     assert undos(site, flow) == [("c", "done"), ("a", "done")]
 
-    flow = site.submit("SIDES", "k", DO_b="3:retry", DO_c="4:rejected")
-    wait_until(lambda: states(site, flow) == ["done", "running", "running", "waiting"])
+    flow = site.submit("SIDES", "k", DO_a="3:crash", DO_b="3:retry", DO_c="4:rejected")
+    wait_until(lambda: states(site, flow) == ["running", "running", "running", "waiting"])
     site.write("4", "")
-    wait_until(lambda: states(site, flow) == ["done", "running", "rejected", "skipped"])
+    wait_until(lambda: states(site, flow) == ["running", "running", "rejected", "skipped"])
     site.write("3", "")
-    assert (ending(site, flow)[0], states(site, flow)[1]) == ("rejected", "skipped")
+    assert ending(site, flow)[0] == "rejected"
+    assert (states(site, flow)[:2], undos(site, flow)) == (["done", "skipped"], [("a", "done")])
 
 
 def test_giving_up_undoes_too_and_leaves_a_step_in_doubt_to_the_operator(shop):
@@ -190,7 +192,7 @@ def test_a_failed_undo_keeps_its_key_through_a_purge_a_reload_and_an_import(shop
     assert f"waits for transaction {undo}" in shop.run("skip", flow, status=1).stderr
     shop.run("skip", "--type", "CHAIN", status=None)
     assert "is not finished" in shop.run("reverse", flow, "--reason", "x", status=1).stderr
-    shop.run("purge", "--older-than", 0)
+    shop.run("purge", "--days", 0)
     configure(shop, {})
     shop.run("reload")
     shop.run("verify")

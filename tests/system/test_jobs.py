@@ -372,3 +372,41 @@ def test_the_menu_holds_and_runs_a_job(site):
         terminal.press("Enter")
         terminal.wait_for("done (id 1)")
     assert job(site)["held"]
+
+
+def test_a_job_with_at_runs_once_whatever_follows_and_even_if_its_time_is_past(site, clock):
+    def once(time, **more):
+        site.script("plan", "true")
+        site.configure(
+            N37=[{"program": "P", "transactions": ["MRP"], "command": ["./plan"]}],
+            jobs=[{"job": "J", "at": time, "timezone": "UTC", "transaction": "MRP", **more}],
+        )
+
+    for time, more, fault in [
+        ("22:00", {}, "must give a date"),
+        ("2027-02-30 22:00", {}, "is no date"),
+        ("2027-06-01 10:00", {"schedule": "0 * * * *"}, 'cannot have "at"'),
+    ]:
+        once(time, **more)
+        assert fault in site.run("check", status=2).stderr
+    once("2027-06-01 10:00")
+    site.start()
+    assert site.text("jobs", "J", "--next", 3).split() == [at("10:00")]
+    assert (instant(job(site)["next_at"]), dues(site)) == (instant(at("10:00")), [])
+    clock.set(at("10:01"))
+    assert await_run(site, at("10:00"))["next_at"] is None
+    site.run("stop")
+    once("1 June 2027 10am")
+    site.start()
+    once("1 June 2027 10am", timezone="America/New_York")
+    site.run("reload")
+    clock.set(at("23:00"))
+    assert dues(site) == [at("10:00")]
+
+    once("2027-06-01 08:00")
+    site.run("reload")
+    await_run(site, at("08:00"))
+    once("2027-06-01 09:00", missed="skip")
+    site.run("reload")
+    assert missed(site) == (instant(at("09:00")),) * 2
+    assert dues(site) == [at("10:00"), at("08:00")]

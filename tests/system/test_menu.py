@@ -88,6 +88,19 @@ def test_a_cancel_waits_for_its_confirmation_and_stops_in_the_chosen_way(site, t
     assert site.monitor("MPASYNCMON")["status"] == "started"
 
 
+def test_the_subsystem_is_started_and_stopped(site, terminal):
+    configure(site)
+    screen = terminal().menu()
+    screen.wait_for("Press s to start it.")
+    screen.press("s")
+    screen.wait_for("The subsystem is started (pid", row("STOCKMON", "started"))
+    screen.press("t")
+    screen.wait_for("CONFIRM STOP OF THE SUBSYSTEM")
+    screen.press("Enter")
+    screen.wait_for("Stopped the subsystem (shutdown).", "The subsystem is stopped")
+    assert site.status()["subsystem"] == "stopped"
+
+
 def test_a_typed_option_stays_with_its_row_through_a_restart_and_a_resize(site, terminal):
     configure(site)
     site.start()

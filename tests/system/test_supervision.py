@@ -162,3 +162,17 @@ def test_a_full_queue_loses_neither_work_nor_a_stop(multi, command):
         os.kill(monitor["pid"], signal.SIGCONT)
     multi.site.wait_for_status("MON", "stopped")
     assert multi.states(id) == ["done"]
+
+
+def test_status_says_when_each_worker_was_last_used(site):
+    site.script("quiet", "while read line; do echo '{\"outcome\": \"done\"}'; done")
+    program = {"program": "P", "transactions": ["T"], "coprocess": ["./quiet"], "dedicated": True}
+    site.configure(N37=[program])
+    site.start()
+    for _ in range(2):
+        done = site.show(site.submit("T", None, "--wait"))
+        worker = wait_until(
+            lambda: [w for w in site.monitor("MPASYNCMON")["workers"] if w["state"] == "idle"]
+        )[0]
+        assert worker["last_used_at"] == done["finished_at"]
+    assert "LAST USED" in site.text("status")

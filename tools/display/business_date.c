@@ -1,6 +1,6 @@
 #include "tools/display/business_date.h"
 
-#include "tools/display/typed_date.h"
+#include "refdata/settings/typed_date.h"
 #include "txnlib/system/clock.h"
 
 /* NULL unless it is one of the words. The caller frees it. */

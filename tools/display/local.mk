@@ -15,5 +15,4 @@ libdisplay_a_SOURCES = \
 	tools/display/table.c tools/display/table.h \
 	tools/display/terminal.c tools/display/terminal.h \
 	tools/display/transaction_changes.c tools/display/transaction_changes.h \
-	tools/display/transaction_report.c tools/display/transaction_report.h \
-	tools/display/typed_date.c tools/display/typed_date.h
+	tools/display/transaction_report.c tools/display/transaction_report.h

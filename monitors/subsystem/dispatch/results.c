@@ -94,6 +94,7 @@ static void settle(struct worker *worker, struct result *result)
         result->signal = 0;
     }
     worker->used = true;
+    worker->last_used_at = (int64_t)((uint64_t)result->started_at + (uint64_t)result->duration);
     conclude(worker, claim->settled++, result);
     locks_end_attempt(worker, result);
     if (claim->refusal.ending)

@@ -82,6 +82,7 @@ struct worker {
     enum ending kill_reason; /* why it was killed, or 0 */
     int wait_status;         /* -1 if it is not known */
     uint64_t done;
+    int64_t last_used_at; /* the time of day when its last attempt ended, or 0 */
 
     struct channel channel;
     struct result_buffer *result_buffer;

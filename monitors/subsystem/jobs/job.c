@@ -63,15 +63,12 @@ void job_forget(struct store *store, const char *name)
     store_set_variable(store, stored, NULL);
 }
 
-static int64_t due_after(const struct job *job, int64_t time)
-{
-    return cron_next(&job->settings->cron, job->settings->zone, time);
-}
-
 void job_advance(struct job *job, int64_t time)
 {
     job->through = MAX(job->through, time);
-    job->next = due_after(job, job->through);
+    /* A change of zone may move the time of one that has had its only run. */
+    bool is_over = job->settings->at && job->through > 0;
+    job->next = is_over ? CRON_NEVER : job_settings_next(job->settings, job->through);
 }
 
 int64_t job_latest_due(const struct job *job, int64_t time)
@@ -79,8 +76,9 @@ int64_t job_latest_due(const struct job *job, int64_t time)
     /* Looking back ever further, it need not walk through all the due times of a long stop. */
     int64_t latest = CRON_NEVER;
     for (int64_t span = 60 * SECOND; latest > time; span *= 2)
-        latest = time - span < job->next ? job->next : due_after(job, time - span);
-    for (int64_t later; (later = due_after(job, latest)) <= time;)
+        latest =
+            time - span < job->next ? job->next : job_settings_next(job->settings, time - span);
+    for (int64_t later; (later = job_settings_next(job->settings, latest)) <= time;)
         latest = later;
     return latest;
 }
@@ -103,7 +101,7 @@ void job_miss(struct job *job, int64_t time, const char *reason)
 
 bool job_is_ahead(const struct job *job)
 {
-    return job->through > clock_wall() + DAY;
+    return !job->settings->at && job->through > clock_wall() + DAY;
 }
 
 void job_begin_run(struct job *job, int64_t due, uint64_t id)

@@ -75,7 +75,7 @@ static int64_t next_time(const struct job *job)
     const struct job_settings *settings = job->settings;
     int64_t next = job->next;
     if (settings->skips_missed && job->site->mode != MODE_STARTED)
-        next = MAX(next, cron_next(&settings->cron, settings->zone, clock_wall()));
+        next = MAX(next, job_settings_next(settings, clock_wall()));
     return job->held || next == CRON_NEVER ? 0 : next;
 }
 
@@ -85,7 +85,8 @@ json_object *job_report(struct dispatcher *dispatcher, const struct job *job, bo
     json_object *object = json_object_new_object();
     member_add_text(object, "name", settings->name);
     member_add_text(object, "description", settings->description);
-    member_add_text(object, "schedule", settings->schedule);
+    member_add_text(object, "schedule", settings->at ? NULL : settings->schedule);
+    member_add_time(object, "at", settings->at);
     member_add_text(object, "timezone", g_time_zone_get_identifier(settings->zone));
     member_add_text(object, "transaction", settings->type);
     if (settings->action && sees_all)

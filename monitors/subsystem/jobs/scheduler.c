@@ -52,22 +52,31 @@ static void forget_removed_jobs(struct scheduler *scheduler)
     store_set_variable(scheduler->site->store, NAMES_VARIABLE, now->len > 0 ? now->str : NULL);
 }
 
-/* A new schedule counts from now: it owes nothing for the time before it. */
+/* A new schedule counts from now: it owes nothing for the time before it. A new `at` is owed its
+ * run, even if it is past. */
 static void follow_calendar(struct job *job)
 {
     const struct job_settings *settings = job->settings;
     g_autofree char *calendar =
-        g_strjoin(" ", settings->schedule, g_time_zone_get_identifier(settings->zone), NULL);
+        settings->at
+            ? g_strconcat("at ", settings->schedule, NULL)
+            : g_strjoin(" ", settings->schedule, g_time_zone_get_identifier(settings->zone), NULL);
     if (g_strcmp0(calendar, job->calendar) == 0) {
         job_advance(job, 0);
-    } else if (job->site->mode == MODE_ON_DEMAND || store_is_following(job->site->store)) {
-        job->next = cron_next(&settings->cron, settings->zone, MAX(job->through, clock_wall()));
-    } else {
-        g_free(job->calendar);
-        job->calendar = g_steal_pointer(&calendar);
-        job_advance(job, clock_wall());
-        job_save(job);
+        return;
     }
+    int64_t from = MAX(job->through, clock_wall());
+    if (settings->at)
+        from = job->through == settings->at ? settings->at : 0; /* it may only be respelled */
+    if (job->site->mode == MODE_ON_DEMAND || store_is_following(job->site->store)) {
+        job->next = job_settings_next(settings, from);
+        return;
+    }
+    g_free(job->calendar);
+    job->calendar = g_steal_pointer(&calendar);
+    job->through = from;
+    job_advance(job, from);
+    job_save(job);
 }
 
 void scheduler_apply(struct scheduler *scheduler)

@@ -87,6 +87,7 @@ static json_object *describe_worker(const struct worker *worker)
     member_add_count(object, "done", worker->done);
     member_add_id(object, "id", claim_in_hand(worker));
     claim_add_progress(worker, claim_in_hand(worker), object);
+    member_add_time(object, "last_used_at", is_running ? clock_wall() : worker->last_used_at);
     return object;
 }
 

@@ -60,8 +60,8 @@ START_TEST(a_time_means_what_its_use_says)
     g_autoptr(GTimeZone) zone = g_time_zone_new_identifier("Europe/London");
     g_autoptr(GError) error = NULL;
     int64_t instant = 0;
-    bool is_read = argument_time("T", cases[_i].text, cases[_i].use, zone,
-                                 instant_of(cases[_i].now), &instant, &error);
+    bool is_read = typed_time_read("T", cases[_i].text, cases[_i].use, zone,
+                                   instant_of(cases[_i].now), &instant, &error);
     ck_assert_int_eq(is_read, *cases[_i].means == '2');
     if (is_read)
         ck_assert_int_eq(instant, instant_of(cases[_i].means));
@@ -75,7 +75,7 @@ START_TEST(a_day_whose_midnight_is_skipped_has_a_start)
     g_autoptr(GTimeZone) zone = g_time_zone_new_identifier("America/Sao_Paulo");
     int64_t instant = 0;
     ck_assert(
-        argument_time("T", "2018-11-04", TIME_FROM, zone, instant_of(SUMMER), &instant, NULL));
+        typed_time_read("T", "2018-11-04", TIME_FROM, zone, instant_of(SUMMER), &instant, NULL));
     ck_assert_int_eq(instant, instant_of("2018-11-04T03:00:00Z"));
 }
 END_TEST
@@ -100,10 +100,10 @@ START_TEST(what_is_printed_as_the_clocks_change_can_be_typed_back)
         member_add_time(object, "at", time);
         g_autofree char *shown = format_time(object, "at");
         int64_t read = 0;
-        ck_assert(argument_time("T", shown, TIME_PAST, zone, change + DAY, &read, NULL));
+        ck_assert(typed_time_read("T", shown, TIME_PAST, zone, change + DAY, &read, NULL));
         ck_assert_int_eq(read, time - time % SECOND);
-        ck_assert(argument_time("T", member_text(object, "at"), TIME_PAST, zone, change + DAY,
-                                &read, NULL));
+        ck_assert(typed_time_read("T", member_text(object, "at"), TIME_PAST, zone, change + DAY,
+                                  &read, NULL));
         ck_assert_int_eq(read, time);
     }
 }

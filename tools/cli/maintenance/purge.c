@@ -13,7 +13,7 @@ static bool add_before(json_object *request, const char *text, GError **error)
         return true;
     g_autoptr(GTimeZone) zone = g_time_zone_new_local();
     int64_t before;
-    if (!argument_time("--journal-before", text, TIME_FROM, zone, clock_wall(), &before, error))
+    if (!typed_time_read("--journal-before", text, TIME_FROM, zone, clock_wall(), &before, error))
         return false;
     member_add_time(request, "before", MAX(before, 1));
     return before <= clock_wall() ||

@@ -53,7 +53,7 @@ static bool replay_run(struct invocation *invocation, GError **error)
     int64_t now = clock_wall();
     int64_t from;
     g_auto(ConnectorTask) task = {0};
-    if (!argument_time("TIME", invocation->arguments[1], TIME_NEXT, zone, now, &from, error) ||
+    if (!typed_time_read("TIME", invocation->arguments[1], TIME_NEXT, zone, now, &from, error) ||
         !invocation_connection(invocation, error) ||
         !connection_check_may_change(invocation->connection, error) ||
         !connector_task_prepare(&task, invocation->connection, name, error) ||

@@ -1,5 +1,5 @@
 /* txnmon jobs: lists the scheduled jobs and their coming times; holds, releases and runs one. */
-#include "refdata/settings/cron.h"
+#include "refdata/settings/job.h"
 #include "tools/cli/common/invocation.h"
 #include "tools/display/argument.h"
 #include "tools/display/job_report.h"
@@ -24,13 +24,13 @@ static bool print_times(json_object *job, const struct choice *choice, bool json
         return failure_set(error, FAILURE_INVALID, "--next is past its limit of %d", MOST_TIMES);
     g_autoptr(GTimeZone) zone = g_time_zone_new_identifier(member_text(job, "timezone"));
     zone = zone ? zone : g_time_zone_new_local();
-    struct cron cron;
+    struct job_settings settings = {.at = member_time(job, "at"), .zone = zone};
     int64_t time = clock_wall();
-    if (!cron_parse(member_text(job, "schedule"), &cron, error) ||
+    if ((!settings.at && !cron_parse(member_text(job, "schedule"), &settings.cron, error)) ||
         (choice->from &&
-         !argument_time("--from", choice->from, TIME_NEXT, zone, time, &time, error)))
+         !typed_time_read("--from", choice->from, TIME_NEXT, zone, time, &time, error)))
         return false;
-    while (count-- > 0 && (time = cron_next(&cron, zone, time)) != CRON_NEVER) {
+    while (count-- > 0 && (time = job_settings_next(&settings, time)) != CRON_NEVER) {
         g_autofree char *text = cron_format(zone, time);
         g_autoptr(json_object) line = json_object_new_object();
         member_add_text(line, "due_at", text);
@@ -49,7 +49,12 @@ static void print_details(json_object *job)
     g_autofree char *to = format_time(job, "last_missed_at");
     g_autofree char *problem = job_report_problem(job);
     output_heading(*member_text(job, "description") ? member_text(job, "description") : "Details");
-    output_line("Schedule  %s in %s", member_text(job, "schedule"), member_text(job, "timezone"));
+    g_autofree char *once = format_time(job, "at");
+    if (*once)
+        output_line("Schedule  once, at %s", once);
+    else
+        output_line("Schedule  %s in %s", member_text(job, "schedule"),
+                    member_text(job, "timezone"));
     output_line("User      %s", member_text(job, "user"));
     if (*from)
         output_line("Missed    %s%s%s", from, g_str_equal(from, to) ? "" : " to ",

@@ -29,6 +29,26 @@ static void print_warnings(json_object *queues)
     }
 }
 
+static void print_workers(json_object *monitors)
+{
+    static const char *const headings[] = {">WORKER", "MONITOR",   "PROGRAM", "STATE",
+                                           ">DONE",   "LAST USED", NULL};
+    g_autoptr(Table) table = NULL;
+    FOR_EACH_ITEM (monitor, monitors) {
+        FOR_EACH_ITEM (worker, member_array(monitor, "workers")) {
+            table = table ? table : table_new(stdout, headings);
+            table_add_members(table, worker, "pid", NULL);
+            table_add(table, member_text(monitor, "name"));
+            table_add_members(table, worker, "program", "state", "done", NULL);
+            table_take(table, format_time(worker, "last_used_at"));
+        }
+    }
+    if (table) {
+        putchar('\n');
+        table_print(table);
+    }
+}
+
 static void print_flows(json_object *flows)
 {
     static const char *const headings[] = {"FLOW",  ">WAITING",    ">DONE", ">FAILED",
@@ -117,6 +137,7 @@ static void print_text(json_object *status)
     const char *end_of_day = member_text(member_object(status, "end_of_day"), "message");
     if (end_of_day)
         output_line("%c%s.", g_ascii_toupper(*end_of_day), end_of_day + 1);
+    print_workers(member_array(status, "monitors"));
     print_flows(member_array(status, "flows"));
     print_services(status);
     if (member_length(member_array(status, "jobs")) > 0) {

@@ -127,7 +127,7 @@ static bool read_due(const struct submit_options *options, int64_t *due_at, GErr
         *due_at += now;
     } else if (options->at) {
         g_autoptr(GTimeZone) zone = g_time_zone_new_local();
-        if (!argument_time("--at", options->at, TIME_NEXT, zone, now, due_at, error))
+        if (!typed_time_read("--at", options->at, TIME_NEXT, zone, now, due_at, error))
             return false;
         if (*due_at < now)
             output_note("that time has passed, so the work is due at once");

@@ -16,6 +16,7 @@ static void add_worker(struct sheet *sheet, json_object *worker)
     sheet_add(sheet, member_flag(worker, "dedicated") ? "Y" : "N");
     sheet_add_count(sheet, member_count(worker, "done"));
     sheet_add(sheet, json_object_get_string(json_object_object_get(worker, "id")));
+    sheet_take(sheet, format_age(member_time(worker, "last_used_at")));
 }
 
 static bool fetch_monitor(const struct inquiry *inquiry, struct sheet *sheet, GError **error)
@@ -58,6 +59,7 @@ const struct panel monitor_panel = {
                                        {.heading = "Held open"},
                                        {.heading = ">Done"},
                                        {.heading = ">Transaction"},
+                                       {.heading = ">Last used"},
                                        {0}},
     .options =
         (const struct panel_option[]){
@@ -74,7 +76,8 @@ const struct panel monitor_panel = {
     .empty = "No worker is running. A started monitor starts one when there is work.",
     .help = "Each row is a worker: a process that has one program open.\n"
             "Held open is Y for a dedicated program, which stays open between transactions.\n"
-            "Done counts the transactions of that worker, and Transaction is the one in hand.",
+            "Done counts the transactions of that worker, and Transaction is the one in hand.\n"
+            "Last used is the time since it last had one.",
     .fetch = fetch_monitor,
 };
 

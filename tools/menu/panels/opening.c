@@ -97,8 +97,8 @@ static void add_headings(struct sheet *sheet, json_object *status)
     size_t warnings = member_length(member_array(status, "warnings"));
     bool may_initiate = !member_text(status, "role") || subsystem_says(status, "role", "primary");
     if (subsystem_says(status, "subsystem", "stopped") && may_initiate)
-        sheet_heading(sheet, TONE_PLAIN,
-                      "The subsystem is stopped, on %s. Initiating a monitor starts it.", date);
+        sheet_heading(sheet, TONE_PLAIN, "The subsystem is stopped, on %s. Press s to start it.",
+                      date);
     else
         sheet_heading(sheet, TONE_PLAIN, "The subsystem is %s. The business date is %s.",
                       member_text(status, "subsystem"), date);
@@ -153,6 +153,19 @@ static bool initiate(const struct action *action, GError **error)
     return true;
 }
 
+static void ask_way(struct form *form)
+{
+    form_line(form, TONE_PLAIN, "Choose how to stop, and press Enter.");
+    form_gap(form);
+    form_choice(form, "way", "shutdown", "Shutdown    Finish all that was accepted before now");
+    form_choice(form, "way", "night", "Night       Finish later arrivals too, until none is left");
+    form_choice(form, "way", "immediate", "Immediate   Finish only the transaction in hand");
+    form_gap(form);
+    form_line(form, TONE_PLAIN,
+              "Nothing is lost: what is left waits until the monitor is next initiated. No way "
+              "waits for held, blocked or delayed work.");
+}
+
 static bool ask_cancel(const struct action *action, struct form *form, G_GNUC_UNUSED GError **error)
 {
     form_title(form, "CONFIRM CANCEL OF MONITORS");
@@ -168,15 +181,7 @@ static bool ask_cancel(const struct action *action, struct form *form, G_GNUC_UN
                   "Press Enter to send SIGTERM. What is left after the grace time is killed.");
         return true;
     }
-    form_line(form, TONE_PLAIN, "Choose how to stop, and press Enter.");
-    form_gap(form);
-    form_choice(form, "way", "shutdown", "Shutdown    Finish all that was accepted before now");
-    form_choice(form, "way", "night", "Night       Finish later arrivals too, until none is left");
-    form_choice(form, "way", "immediate", "Immediate   Finish only the transaction in hand");
-    form_gap(form);
-    form_line(form, TONE_PLAIN,
-              "Nothing is lost: what is left waits until the monitor is next initiated. No way "
-              "waits for held, blocked or delayed work.");
+    ask_way(form);
     return true;
 }
 
@@ -194,6 +199,42 @@ static bool cancel(const struct action *action, GError **error)
         g_string_printf(action->message, "Cancelled %s (%s).", list, way);
     else
         g_string_printf(action->message, "Cancelled %s.", list);
+    return true;
+}
+
+static bool start(const struct action *action, GError **error)
+{
+    g_autoptr(json_object) reply = subsystem_start(action->connection, "autostart", error);
+    g_autoptr(json_object) status = reply ? subsystem_await_ready(action->connection, error) : NULL;
+    if (!status)
+        return false;
+    g_string_printf(action->message, "The subsystem is %sstarted (pid %" PRIu64 ").",
+                    member_flag(reply, "already") ? "already " : "", member_count(status, "pid"));
+    return true;
+}
+
+static bool ask_stop(const struct action *action, struct form *form, GError **error)
+{
+    g_autoptr(json_object) status = connection_ask_for(action->connection, "status", error);
+    if (!status)
+        return false;
+    if (subsystem_says(status, "subsystem", "stopped"))
+        return failure_set(error, FAILURE_REFUSED, "the subsystem is already stopped");
+    form_title(form, "CONFIRM STOP OF THE SUBSYSTEM");
+    form_line(form, TONE_STRONG, "This stops every monitor, service and scheduled job.");
+    form_gap(form);
+    ask_way(form);
+    return true;
+}
+
+static bool stop(const struct action *action, GError **error)
+{
+    const char *way = member_text(action->answers, "way");
+    struct subsystem_ending ending;
+    if (!subsystem_stop(action->connection, way, &ending, error))
+        return false;
+    json_object_put(ending.status);
+    g_string_printf(action->message, "Stopped the subsystem (%s).", way);
     return true;
 }
 
@@ -220,6 +261,8 @@ static const struct panel_option keys[] = {
     {'j', .label = "Jobs", .opens = &jobs_panel},
     {'w', .label = "Flows", .opens = &flows_panel},
     {'k', .label = "Locks", .opens = &locks_panel},
+    {'s', .label = "Start", .act = start},
+    {'t', .label = "Stop", .ask = ask_stop, .act = stop},
     {0},
 };
 
@@ -236,6 +279,7 @@ const struct panel opening_panel = {
             "  5 displays its workers, or the connection of a line or a bridge.\n"
             "  6 lists the unfinished work of its queue or file.\n"
             "  7 shows its log.\n"
+            "The key s starts the subsystem, and t stops it after asking how.\n"
             "The columns, with their short headings:\n"
             "  Workers (Wrk)   processes that run its programs now\n"
             "  Waiting (Wait)  transactions not begun, blocked and delayed ones too\n"

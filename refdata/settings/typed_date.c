@@ -1,4 +1,4 @@
-#include "tools/display/typed_date.h"
+#include "refdata/settings/typed_date.h"
 
 #include "refdata/settings/business_calendar.h"
 
@@ -44,10 +44,12 @@ bool typed_date_read(const char *what, const char *typed, char **date, GError **
     g_autofree char *found = NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(FORMS); i++) {
         g_autofree char *reading = read_form(FORMS[i], text);
-        if (reading && found && !g_str_equal(reading, found))
-            return failure_set(error, FAILURE_INVALID,
-                               "%s \"%s\" could be %s or %s; give one of those", what, typed, found,
-                               reading);
+        if (reading && found && !g_str_equal(reading, found)) {
+            g_set_error(error, TYPED_DATE_ERROR, 0,
+                        "%s \"%s\" could be %s or %s; give one of those", what, typed, found,
+                        reading);
+            return false;
+        }
         if (!found)
             found = g_steal_pointer(&reading);
     }
