@@ -172,6 +172,17 @@ caller frees each transaction that it is given.
 *txnmon_client_descriptor*(client), *txnmon_client_events*(client)
 	What to give *poll*(2).
 
+# REMOTE WORK
+
+*txnmon_client_claim*(client, type, lease, timeout, txn), *txnmon_client_claim_id*(client, id, lease, txn), *txnmon_client_claim_many*(client, wanted, lease, timeout, most, txns, count), *txnmon_txn_claim*(txn)
+	Take work of a remote program, and give the text of its claim.
+
+*txnmon_client_extend*(client, claim, lease), *txnmon_client_give_back*(client, claim)
+	Start the lease again; or offer the work again, and count no attempt.
+
+*txnmon_client_finish*(client, claim, outcome, message, outputs, state), *txnmon_client_retry_after*(client, claim, message, delay, state)
+	End the attempt. The same answer may be given twice.
+
 # BEING A SERVICE
 
 *txnmon_service_open*(client, service), *txnmon_service_setting*(service, name, index), *txnmon_service_free*(service)

@@ -140,6 +140,11 @@ settings of EVERY PROGRAM.
 	transaction; or a command that runs once for each, and exits with 0 for done
 	or 75 for a retry.
 
+*remote* = false, *claim_group*, *max_wait*
+	A remote program has no handler. Operators and that group claim its work,
+	which is a fault once it has been unclaimed for so many seconds. See
+	_remote.md_.
+
 *fields*
 	Fields that each record must have. They are checked at submission.
 

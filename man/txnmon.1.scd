@@ -308,6 +308,22 @@ action does not apply to. The reason is kept, with who and when.
 	Correct a transaction's key or fields. Its state stays as it is. Records count
 	from 1.
 
+## Remote work
+
+*claim* [_TYPE_] [*--key* _KEY_] [*--id* _ID_] [*--lease* _SECONDS_] [*--timeout* _SECONDS_] [*--json*]
+	Take a transaction of a remote program, and show it with its claim. If there
+	is none, exit with 3. The lease is 300 seconds by default. See _remote.md_.
+
+*extend* _CLAIM_ [*--lease* _SECONDS_]
+	Start the lease again.
+
+*finish* _CLAIM_ *--outcome* _OUTCOME_ [*--message* _TEXT_] [*--retry-after* _SECONDS_] [_NAME_=_VALUE_...] [*--json*]
+	End it as done, retry, failed or rejected, with those outputs. If the claim
+	has lapsed, exit with 1.
+
+*give-back* _CLAIM_
+	Offer it again at once, and count no attempt.
+
 ## Care of the store
 
 *backup* _DIR_ [*--json*]

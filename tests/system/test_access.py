@@ -259,3 +259,22 @@ def test_a_submitters_menu_shows_the_monitors_but_cannot_cancel_one(shared):
         terminal.press("Enter")
         terminal.wait_for("permission denied")
     assert shared.site.monitor("MPASYNCMON")["status"] == "started"
+
+
+def test_remote_work_is_for_operators_and_the_claim_group_and_not_for_its_submitter(make_site):
+    site = make_site(owner=User(60000, 60000))
+    manager = User(60006, 60006, (grp.getgrnam("audio").gr_gid,))
+    approve = {"program": "APPROVE", "transactions": ["APPROVE"], "claim_group": "audio"}
+    other = {"program": "OTHER", "transactions": ["OTHER"]}
+    site.configure(**GROUPS, N37=[{**each, "remote": True} for each in (approve, other)])
+    site.start()
+    order, hidden = (site.submit(type, user=SUBMITTER) for type in ("APPROVE", "OTHER"))
+    for user in SUBMITTER, READER:
+        assert_denied(site, user, "claim", "--id", order)
+    for command in ["claim", "OTHER"], ["show", hidden], ["submit", "APPROVE"]:
+        assert_denied(site, manager, *command)
+    assert [each["id"] for each in site.json_lines("list", user=manager)] == [order]
+    finish = "finish", site.json("claim", "APPROVE", user=manager)["claim"], "--outcome", "done"
+    assert_denied(site, SUBMITTER, *finish)
+    site.run(*finish, user=OPERATOR)
+    assert [each["user"] for each in site.show(order)["history"]] == ["60006", "60004"]

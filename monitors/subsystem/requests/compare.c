@@ -80,9 +80,11 @@ static bool is_selected(struct filter *filter, uint64_t id, struct entry *entry)
     return flow && selects(filter, flow, entry) && ledger_load(store, id, entry);
 }
 
-/* How the attempt ended that finished it, which the caller frees; or NULL if none did. */
+/* How the attempt ended that finished it, which the caller frees; or NULL if none here did. */
 static char *handler_outcome(struct store *store, const struct entry *entry)
 {
+    if (entry->lease || (queue_type_of(entry) && route_is_remote(queue_type_of(entry)->route)))
+        return NULL;
     if (!entry->detailed)
         return g_strdup(result_ending_name(ENDING_DONE));
     if (entry->state != TXNMON_STATE_DONE && entry->state != TXNMON_STATE_REJECTED &&

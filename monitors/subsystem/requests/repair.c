@@ -186,7 +186,7 @@ static void apply(const struct repair *repair, struct entry *entry)
         claim_interrupt(worker, id);
         return;
     }
-    if (entry->state == TXNMON_STATE_RUNNING) {
+    if (entry->lease && *entry->lease) {
         remote_interrupt(entry);
         return;
     }

@@ -5,6 +5,7 @@ tests_unit_dispatch_test_simulation_SOURCES = \
 	monitors/worker/prefetch.c monitors/worker/undo_log.c monitors/worker/view.c monitors/worker/view_requests.c \
 	monitors/worker/view_savepoint.c monitors/worker/view_scan.c monitors/worker/view_spill.c \
 	tests/support/memory_engine.c tests/support/memory_engine.h \
+	tests/unit/dispatch/claimants.c tests/unit/dispatch/claimants.h \
 	tests/unit/dispatch/monitors.c tests/unit/dispatch/monitors.h \
 	tests/unit/dispatch/oracle.c tests/unit/dispatch/oracle.h \
 	tests/unit/dispatch/serial.c tests/unit/dispatch/serial.h \

@@ -13,6 +13,7 @@ static struct known {
     char key;
     const char *queue; /* NULL for a flow */
     bool is_step;
+    bool is_remote;
     bool has_follow_on;
     bool runs_once; /* its program has after_crash = "hold" */
     enum txnmon_state state;
@@ -48,7 +49,8 @@ static void learn(uint64_t id)
         .key = *row->key,
         .queue = program ? program->queue : NULL,
         .is_step = transaction_flow(row) != 0,
-        .has_follow_on = program && has_follow_on(row),
+        .is_remote = program && program->kind == PROGRAM_REMOTE,
+        .has_follow_on = program && program->kind != PROGRAM_REMOTE && has_follow_on(row),
         .runs_once = program && program->hold_after_crash,
     };
 }
@@ -76,7 +78,8 @@ static void check_posting(const struct known *posting)
     char key[24];
     g_snprintf(key, sizeof key, "%" PRIu64, posting->id);
     bool is_done = posting->state == TXNMON_STATE_DONE;
-    EXPECT(is_done == (master_read(simulation.site.store, "POSTED", key) != NULL),
+    EXPECT((is_done && !posting->is_remote) ==
+               (master_read(simulation.site.store, "POSTED", key) != NULL),
            "%s is %s, and its write says otherwise", key, state_name(posting->state));
     unsigned follow_ons = 0;
     FOR_EACH (other) {
@@ -143,6 +146,12 @@ void oracle_end_attempt(uint64_t id, bool will_post)
     known[id].is_running = false;
     if (!will_post)
         known[id].claim = 0;
+}
+
+void oracle_forget_attempt(uint64_t id)
+{
+    known[id].attempts--;
+    known[id].has_run = false;
 }
 
 bool oracle_is_running(uint64_t id)

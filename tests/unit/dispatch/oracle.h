@@ -30,3 +30,6 @@ void oracle_allow_rerun(uint64_t id);
 
 /* When nothing more will happen by itself: whatever is unfinished must need an operator. */
 void oracle_check_rest(void);
+
+/* For a claim that is given back. */
+void oracle_forget_attempt(uint64_t id);

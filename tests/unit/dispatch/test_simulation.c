@@ -7,12 +7,14 @@
 #include "monitors/subsystem/dispatch/dispatch.h"
 #include "monitors/subsystem/dispatch/monitor.h"
 #include "monitors/subsystem/dispatch/processes.h"
+#include "monitors/subsystem/dispatch/remote.h"
 #include "monitors/subsystem/dispatch/results.h"
 #include "monitors/subsystem/dispatch/routing.h"
 #include "monitors/subsystem/dispatch/window.h"
 #include "refdata/categories/site.h"
 #include "refdata/settings/admission.h"
 #include "tests/support/memory_engine.h"
+#include "tests/unit/dispatch/claimants.h"
 #include "tests/unit/dispatch/monitors.h"
 #include "tests/unit/dispatch/oracle.h"
 #include "tests/unit/dispatch/serial.h"
@@ -26,6 +28,7 @@ enum {
 };
 
 #define PROGRAM "module = \"none.so\"; timeout = 0.5; retries = 2; retry_delay = 0.01; "
+#define REMOTE "queue = \"WIDEQ\"; remote = true; retries = 2; retry_delay = 0.01; "
 static const char REFERENCE_DATA[] =
     "N36 = ({ monitor = \"WIDE\"; queue = \"WIDEQ\"; workers = 3; },"
     "       { monitor = \"LONE\"; queue = \"LONEQ\"; });"
@@ -35,6 +38,8 @@ static const char REFERENCE_DATA[] =
     "         dedicated = true; after_crash = \"hold\"; },"
     "       { program = \"PRINT\"; transactions = [\"PRINT\"]; queue = \"WIDEQ\"; " PROGRAM
     "lock_wait = 0.2; priority = 7; },"
+    "       { program = \"SIGN\"; transactions = [\"SIGN\"]; " REMOTE "},"
+    "       { program = \"WIRE\"; transactions = [\"WIRE\"]; " REMOTE "after_crash = \"hold\"; },"
     "       { program = \"BILL\"; transactions = [\"BILL\"]; queue = \"LONEQ\"; " PROGRAM
     "         dedicated = true; });"
     "flows = ({ flow = \"ORDER\"; steps = ({ step = \"issue\"; transaction = \"STOCK\"; },"
@@ -91,6 +96,7 @@ static void start_subsystem(void)
                                    .context = simulation.dispatcher};
     routing_apply(simulation.dispatcher);
     attempt_recover(simulation.dispatcher);
+    remote_recover(simulation.dispatcher);
     initiate_monitors();
     oracle_check_store();
 }
@@ -147,8 +153,9 @@ static uint8_t random_priority(void)
 
 static void submit(unsigned count)
 {
-    static const char *const types[] = {"STOCK", "STOCK", "STOCK", "STOCK", "STOCK", "BILL",
-                                        "BILL",  "BILL",  "PAY",   "PRINT", "ORDER"};
+    static const char *const types[] = {"STOCK", "STOCK", "STOCK", "STOCK", "STOCK",
+                                        "BILL",  "BILL",  "BILL",  "PAY",   "PRINT",
+                                        "ORDER", "SIGN",  "SIGN",  "WIRE"};
     static const char *const keys[] = {"a", "a", "b", "c", ""};
     struct transaction transaction = TRANSACTION_EMPTY;
     for (unsigned i = 0; i < count; i++) {
@@ -175,6 +182,9 @@ static void repair(uint64_t id)
     bool is_in_flow = transaction_flow(&entry.transaction) || queue_is_flow(&entry);
     if (worker) {
         claim_interrupt(worker, id);
+    } else if (entry.lease && *entry.lease) {
+        claimants_note_interrupt(id);
+        remote_interrupt(&entry);
     } else if (entry.state == TXNMON_STATE_WAITING && !queue_is_flow(&entry)) {
         work_move(&simulation.work, &entry, work_move_to(&entry, TXNMON_STATE_HELD));
     } else if (state_needs_operator(entry.state) && !is_in_flow && random_below(4) == 0) {
@@ -296,7 +306,10 @@ static void run_to_the_end(void)
             left -= count;
         } else if (is_fault(150)) {
             disturb();
-        } else if ((is_due && random_below(4) == 0) || !processes_step()) {
+        } else if (random_below(50) == 0) {
+            claimants_step(answer);
+        } else if ((is_due && random_below(4) == 0) ||
+                   !(processes_step() || (!is_due && claimants_step(answer)))) {
             if (!is_due && site->next_turn != LOOP_NEVER)
                 let_time_pass();
             if (is_due || site->next_turn != LOOP_NEVER)
@@ -318,6 +331,7 @@ static void run_seed(guint32 seed, const char *folder)
     g_rand_set_seed(simulation.random, seed);
     site->log = log_open(log);
     oracle_reset();
+    claimants_reset();
     start_subsystem();
     run_to_the_end();
     crash_subsystem();

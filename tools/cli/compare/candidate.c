@@ -56,11 +56,12 @@ struct trial *candidate_trial(struct candidate *candidate, const struct transact
                               struct trial_files *files, GError **error)
 {
     const struct program *program = refdata_program_for_type(candidate->refdata, transaction->type);
-    if (!program) {
+    if (!program || program->kind == PROGRAM_REMOTE) {
         failure_set(error, FAILURE_INVALID,
-                    "%s has no program for type %s, of transaction %" PRIu64
+                    "%s has no %s for type %s, of transaction %" PRIu64
                     "; add one, or choose other work with --type",
-                    candidate->path, transaction->type, transaction->id);
+                    candidate->path, program ? "handler" : "program", transaction->type,
+                    transaction->id);
         return NULL;
     }
     struct trial *trial = g_hash_table_lookup(candidate->trials, program);
