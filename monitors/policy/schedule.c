@@ -70,7 +70,7 @@ struct schedule {
     size_t open_key_queues[PRIORITY_LAST + 1];
     bool has_remote;
     bool suspended[SCHEDULE_PROGRAMS];
-    struct taker *takers[SCHEDULE_PROGRAMS + 1]; /* as a demand names them; the others are NULL */
+    struct taker *takers[SCHEDULE_PROGRAMS]; /* as a demand names them; the others are NULL */
 };
 
 static uint64_t item_of(uint64_t id, unsigned program)
@@ -202,6 +202,13 @@ static void set_ready(struct schedule *schedule, struct key_queue *queue, bool i
     sift(to, queue->place, (struct slot){first_item(queue), queue});
 }
 
+static bool begins_with_remote(const struct schedule *schedule, const struct key_queue *queue)
+{
+    unsigned program;
+    first_id(queue, &program);
+    return program != TAKER_WORKERS && schedule->takers[program];
+}
+
 /* Whether its first item could run, if no claim had the key. */
 static bool has_turn(struct schedule *schedule, struct key_queue *queue)
 {
@@ -209,7 +216,8 @@ static bool has_turn(struct schedule *schedule, struct key_queue *queue)
         heap_pop(&queue->withdrawn);
         heap_pop(&queue->work);
     }
-    bool is_open = queue->work.count > 0 && !queue->barriers && !queue->holds;
+    bool is_open = queue->work.count > 0 && !queue->barriers && !queue->holds &&
+                   !(schedule->has_remote && begins_with_remote(schedule, queue));
     uint8_t open_at = is_open ? queue->priority.value : 0;
     if (open_at != queue->open_at) {
         schedule->open_key_queues[queue->open_at] -= queue->open_at != 0;

@@ -121,8 +121,7 @@ struct demand {
 };
 
 enum {
-    TAKER_WORKERS = 0,
-    TAKER_OF_ONE_KEY = SCHEDULE_PROGRAMS, /* no other work satisfies it */
+    TAKER_WORKERS = 0
 };
 
 /* A bit for each priority of which there is work to take. */
@@ -159,7 +158,8 @@ struct front schedule_offer(struct schedule *schedule, struct demand demand);
 /* `id` matters only for an empty key. */
 struct front schedule_front_of_key(const struct schedule *schedule, uint64_t id, const char *key);
 
-/* How many keys of a priority have work in the window, and neither a barrier nor a hold. */
+/* How many keys of a priority have work in the window, and no barrier, hold or remote work first.
+ */
 size_t schedule_key_queues(const struct schedule *schedule, unsigned priority);
 
 /* Whether it needs no more work of a priority. */

@@ -2,6 +2,7 @@
 
 import json
 
+from support.moved_clock import MovedClock, SteadyClock
 from support.rig import kill
 from support.waiting import wait_until
 
@@ -164,3 +165,43 @@ def test_unclaimed_work_is_a_fault_only_past_its_programs_max_wait(site):
     site.configure(N37=[{**APPROVE, "writes": ["STOCK"]}, {**LOCAL, "max_wait": 1}])
     mistakes = site.run("check", status=2).stderr
     assert '"writes" has no effect' in mistakes and "remote = true" in mistakes
+
+
+def test_a_claim_is_finished_on_the_site_that_has_taken_over(make_pair):
+    pair = make_pair(lambda site: site.configure(N37=[APPROVE]))
+    pair.start()
+    id = pair.primary.submit("APPROVE")
+    claimed = claim(pair.primary)
+    finish(pair.standby, claimed, status=1)
+    pair.standby.run("takeover")
+    finish(pair.standby, claimed)
+    shown = pair.standby.show(id)
+    assert (shown["state"], shown["attempts"], shown["rerun"]) == ("done", 1, False)
+
+
+def test_a_step_of_the_clock_neither_ends_a_lease_nor_lengthens_it(site):
+    clock, steady = MovedClock(site, "2027-03-01T12:00Z"), SteadyClock(site)
+    start(site)
+    site.submit("APPROVE")
+    claimed = claim(site)
+    clock.set("2027-03-02T12:00Z")
+    site.run("extend", claimed["claim"])
+    clock.set("2027-03-01T12:00Z")
+    kill(site.status()["pid"])
+    site.start()
+    steady.advance(301)
+    assert "has lapsed" in finish(site, claimed, status=1).stderr
+
+
+def test_local_work_and_a_named_key_are_found_behind_a_backlog_that_nobody_claims(site):
+    start(site)
+    site.write("many.csv", "Order\n" + "".join(f"K{n}\n" for n in range(5000)))
+    site.run("submit", "APPROVE", "--file", "many.csv", "--key-field", "Order")
+    behind, free = (site.submit("LOCAL", key) for key in ("K4000", "other"))
+    site.run("wait", free)
+    site.wait_idle()
+    assert site.show(behind)["state"] == "waiting"
+    assert [claim(site)["id"] for _ in range(2)] == [1, 2]
+    assert claim(site, "--id", 4999)["key"] == "K4998"
+    finish(site, claim(site, "APPROVE", "--key", "K4000"))
+    site.run("wait", behind)

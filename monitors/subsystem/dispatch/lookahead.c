@@ -11,6 +11,9 @@ enum {
     /* A round costs the same for few keys as for many, so each collects twice as long as the last.
      */
     MOST_STEPS = 16,
+    MOST_KNOWN_KEYS = 10000,
+    /* The workers read in order past as many windows of work that is not theirs. */
+    WINDOWS_FOR_OTHERS = 2,
 };
 
 /* A key, and the id before which the window is to have all its work. */
@@ -21,6 +24,7 @@ struct wanted_key {
 
 struct lookahead {
     struct queue *queue;
+    const struct taker *taker;
     unsigned priority;
     uint64_t cursor;    /* the keys of the work below this id have been collected, */
     struct heap missed; /* but for these */
@@ -33,18 +37,58 @@ struct lookahead {
     uint64_t end;              /* the greatest of those that are wanted */
 };
 
-static struct lookahead *lookahead_of(struct queue *queue, unsigned priority)
+/* The lookaheads of the workers, or of one remote program. */
+struct taker {
+    unsigned number;
+    GPtrArray *backlogs; /* of its types */
+    struct lookahead *by_priority[PRIORITY_LAST + 1];
+    struct lookahead *by_key; /* for a claim that names its key */
+    GHashTable *known;        /* of struct wanted_key: how far that has read each */
+};
+
+static GHashTable *new_key_table(void)
 {
-    if (!queue->lookaheads[priority]) {
-        const struct lookahead fresh = {
-            queue,
-            priority,
-            .most_steps = 1,
-            .wanted = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
-        };
-        queue->lookaheads[priority] = g_memdup2(&fresh, sizeof fresh);
+    return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+}
+
+static struct wanted_key *find_or_add(GHashTable *keys, const char *key)
+{
+    struct wanted_key *found = g_hash_table_lookup(keys, key);
+    if (!found) {
+        size_t size = strlen(key) + 1;
+        found = g_malloc0(sizeof *found + size);
+        g_hash_table_insert(keys, memcpy(found->key, key, size), found);
     }
-    return queue->lookaheads[priority];
+    return found;
+}
+
+static struct taker *taker_of(struct queue *queue, unsigned number)
+{
+    if (!queue->takers)
+        queue->takers = g_ptr_array_new();
+    for (guint i = 0; i < queue->takers->len; i++)
+        if (((struct taker *)queue->takers->pdata[i])->number == number)
+            return queue->takers->pdata[i];
+    struct taker *taker = g_new(struct taker, 1);
+    *taker = (struct taker){number, g_ptr_array_new(), .known = new_key_table()};
+    for (guint i = 0; i < queue->backlogs->len; i++) {
+        struct backlog *backlog = queue->backlogs->pdata[i];
+        if (queue_taker(((const struct type *)backlog->owner)->route) == number)
+            g_ptr_array_add(taker->backlogs, backlog);
+    }
+    g_ptr_array_add(queue->takers, taker);
+    return taker;
+}
+
+static struct lookahead *begin_if_none(struct lookahead **ahead, struct queue *queue,
+                                       const struct taker *taker, unsigned priority)
+{
+    if (!*ahead) {
+        const struct lookahead fresh = {queue, taker, priority, .most_steps = 1,
+                                        .wanted = new_key_table()};
+        *ahead = g_memdup2(&fresh, sizeof fresh);
+    }
+    return *ahead;
 }
 
 static void end_round(struct lookahead *ahead, bool is_complete)
@@ -63,9 +107,9 @@ static void end_round(struct lookahead *ahead, bool is_complete)
     ahead->from = ahead->end = 0;
 }
 
-static void end_lookahead(struct queue *queue, unsigned priority)
+static void end_lookahead(struct lookahead **ended)
 {
-    struct lookahead *ahead = g_steal_pointer(&queue->lookaheads[priority]);
+    struct lookahead *ahead = g_steal_pointer(ended);
     if (!ahead)
         return;
     end_round(ahead, false);
@@ -76,26 +120,45 @@ static void end_lookahead(struct queue *queue, unsigned priority)
 
 void lookahead_clear(struct queue *queue)
 {
-    for (unsigned priority = PRIORITY_FIRST; priority <= PRIORITY_LAST; priority++)
-        end_lookahead(queue, priority);
+    for (guint i = 0; queue->takers && i < queue->takers->len; i++) {
+        struct taker *taker = queue->takers->pdata[i];
+        for (unsigned priority = PRIORITY_FIRST; priority <= PRIORITY_LAST; priority++)
+            end_lookahead(&taker->by_priority[priority]);
+        end_lookahead(&taker->by_key);
+        g_hash_table_unref(taker->known);
+        g_ptr_array_unref(taker->backlogs);
+        g_free(taker);
+    }
+    g_clear_pointer(&queue->takers, g_ptr_array_unref);
+}
+
+static void read_again(struct lookahead *ahead, const struct transaction *work)
+{
+    if (ahead && g_hash_table_contains(ahead->wanted, work->key))
+        ahead->from = MIN(ahead->from, work->id);
 }
 
 void lookahead_note_waiting(const struct entry *entry)
 {
-    struct queue *queue = queue_type_of(entry)->queue;
-    uint64_t id = entry->transaction.id;
-    for (unsigned priority = PRIORITY_FIRST; priority <= PRIORITY_LAST; priority++) {
-        struct lookahead *ahead = queue->lookaheads[priority];
-        if (ahead && g_hash_table_contains(ahead->wanted, entry->transaction.key))
-            ahead->from = MIN(ahead->from, id);
-        if (ahead && priority == ledger_priority(entry) && id < ahead->cursor)
-            heap_push(&ahead->missed, id);
+    const struct type *type = queue_type_of(entry);
+    const struct transaction *work = &entry->transaction;
+    for (guint i = 0; type->queue->takers && i < type->queue->takers->len; i++) {
+        struct taker *taker = type->queue->takers->pdata[i];
+        for (unsigned priority = PRIORITY_FIRST; priority <= PRIORITY_LAST; priority++)
+            read_again(taker->by_priority[priority], work);
+        read_again(taker->by_key, work);
+        g_hash_table_remove(taker->known, work->key);
+        struct lookahead *own = taker->by_priority[ledger_priority(entry)];
+        if (own && taker->number == queue_taker(type->route) && work->id < own->cursor)
+            heap_push(&own->missed, work->id);
     }
 }
 
-void lookahead_note_placed(struct queue *queue, uint64_t id, unsigned priority)
+void lookahead_note_placed(const struct type *type, uint64_t id, unsigned priority)
 {
-    heap_push(&lookahead_of(queue, priority)->missed, id);
+    struct taker *taker = taker_of(type->queue, queue_taker(type->route));
+    heap_push(&begin_if_none(&taker->by_priority[priority], type->queue, taker, priority)->missed,
+              id);
 }
 
 static void add_to_window(const struct entry *entry)
@@ -107,13 +170,9 @@ static void add_to_window(const struct entry *entry)
 
 static void want_key(struct lookahead *ahead, const char *key, uint64_t end)
 {
-    struct wanted_key *wanted = g_hash_table_lookup(ahead->wanted, key);
-    if (!wanted) {
-        size_t size = strlen(key) + 1;
-        wanted = g_malloc0(sizeof *wanted + size);
-        g_hash_table_insert(ahead->wanted, memcpy(wanted->key, key, size), wanted);
+    if (!g_hash_table_contains(ahead->wanted, key))
         schedule_raise(ahead->queue->schedule, key, ahead->priority, true);
-    }
+    struct wanted_key *wanted = find_or_add(ahead->wanted, key);
     wanted->end = MAX(wanted->end, end);
     ahead->end = MAX(ahead->end, end);
 }
@@ -133,7 +192,10 @@ static void collect_one(struct lookahead *ahead, const struct entry *entry)
 
 static bool is_full(const struct lookahead *ahead, struct demand demand)
 {
-    return schedule_is_full(ahead->queue->schedule, ahead->priority, demand);
+    if (demand.taker != TAKER_WORKERS)
+        demand.last_id = MIN(demand.last_id, MAX(ahead->cursor, ahead->queue->cursor));
+    return ahead != ahead->taker->by_key &&
+           schedule_is_full(ahead->queue->schedule, ahead->priority, demand);
 }
 
 static struct search search_from(const struct lookahead *ahead, uint64_t from, int64_t budget)
@@ -157,6 +219,7 @@ static bool collect(struct lookahead *ahead, struct demand demand, int64_t *budg
     struct search search = search_from(ahead, ahead->cursor, *budget);
     search.last = demand.last_id;
     search.priority = ahead->priority;
+    search.backlogs = ahead->taker->backlogs;
     while (!is_full(ahead, demand) && ledger_search(store, &search, &entry))
         if (!entry.place)
             collect_one(ahead, &entry);
@@ -216,16 +279,77 @@ static bool take_step(struct lookahead *ahead, struct demand demand)
     return budget <= 0;
 }
 
+bool lookahead_is_needed(const struct queue *queue, unsigned taker)
+{
+    uint64_t others = 0;
+    for (guint i = 0; i < queue->backlogs->len; i++) {
+        const struct backlog *backlog = queue->backlogs->pdata[i];
+        if (queue_taker(((const struct type *)backlog->owner)->route) != TAKER_WORKERS)
+            others += queue_count_due(backlog);
+    }
+    return taker != TAKER_WORKERS || others > WINDOWS_FOR_OTHERS * queue->dispatcher->window;
+}
+
+/* The cursor may yet have to stop short of its timed work, and nothing else would find that. */
+static bool has_work_in_hand(const struct lookahead *ahead)
+{
+    return ahead && (ahead->missed.count > 0 || g_hash_table_size(ahead->wanted) > 0);
+}
+
 unsigned lookahead_step(struct queue *queue, struct demand demand)
 {
-    unsigned priorities = backlog_priorities(queue->backlogs);
-    bool are_several = priorities & (priorities - 1);
+    struct taker *taker = taker_of(queue, demand.taker);
+    unsigned priorities = backlog_priorities(taker->backlogs);
+    bool is_needed = priorities & (priorities - 1) || lookahead_is_needed(queue, demand.taker);
+    bool is_shared = taker->backlogs->len < queue->backlogs->len;
     unsigned searching = 0;
     for (unsigned priority = PRIORITY_FIRST; priority <= PRIORITY_LAST; priority++) {
-        if (!are_several || !(priorities & 1U << priority))
-            end_lookahead(queue, priority);
-        else if (take_step(lookahead_of(queue, priority), demand))
+        struct lookahead **ahead = &taker->by_priority[priority];
+        if (!(priorities & 1U << priority) ||
+            !(is_needed || (is_shared && has_work_in_hand(*ahead))))
+            end_lookahead(ahead);
+        else if (take_step(begin_if_none(ahead, queue, taker, priority), demand))
             searching |= 1U << priority;
     }
     return searching;
+}
+
+/* Goes on with the round for a key, whoever began it. Returns whether that has ended. */
+static bool read_named_key(struct taker *taker, struct demand demand, int64_t *budget)
+{
+    GHashTableIter each;
+    gpointer value;
+    g_hash_table_iter_init(&each, taker->by_key->wanted);
+    if (!g_hash_table_iter_next(&each, NULL, &value))
+        return true;
+    g_autofree char *key = g_strdup(((const struct wanted_key *)value)->key);
+    uint64_t end = taker->by_key->end;
+    if (!read_keys(taker->by_key, demand, budget))
+        return false;
+    if (g_hash_table_size(taker->known) >= MOST_KNOWN_KEYS)
+        g_hash_table_remove_all(taker->known);
+    find_or_add(taker->known, key)->end = end;
+    return true;
+}
+
+bool lookahead_find(struct queue *queue, struct demand demand, uint64_t id, const char *key)
+{
+    struct taker *taker = taker_of(queue, demand.taker);
+    struct lookahead *ahead = begin_if_none(&taker->by_key, queue, taker, PRIORITY_LAST);
+    struct entry entry;
+    if (!*key) {
+        if (id <= demand.last_id && ledger_load(queue->site->store, id, &entry) &&
+            entry.state == TXNMON_STATE_WAITING)
+            collect_one(ahead, &entry);
+        return true;
+    }
+    for (int64_t budget = STEP_BUDGET; read_named_key(taker, demand, &budget);) {
+        const struct wanted_key *known = g_hash_table_lookup(taker->known, key);
+        if (known && known->end > demand.last_id)
+            return true;
+        want_key(ahead, key, demand.last_id + 1);
+        ahead->from = known ? known->end : 0;
+        begin_reading(ahead);
+    }
+    return false;
 }

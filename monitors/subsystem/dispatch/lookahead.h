@@ -7,19 +7,28 @@
  *    cursor up to those transactions. The hashes of keys spare it the rows of other keys.
  *
  * The window therefore never has work without the earlier work of its key.
+ *
+ * A remote program always finds its work so, and the workers do while much of that waits. Each then
+ * passes over the backlogs of the others.
  */
 #pragma once
 
 #include "monitors/subsystem/dispatch/queue.h"
 
+/* Whether the window may not fill in the order of ids for that taker, whatever its priorities. */
+bool lookahead_is_needed(const struct queue *queue, unsigned taker);
+
 /* Takes a step for each priority. Returns a bit for each whose step ended before its search. */
 unsigned lookahead_step(struct queue *queue, struct demand demand);
+
+/* Takes a step to read one key's work or, with no key, the work `id`. True once that is done. */
+bool lookahead_find(struct queue *queue, struct demand demand, uint64_t id, const char *key);
 
 /* Waiting work is back, and outside the window. A search may have passed it meanwhile. */
 void lookahead_note_waiting(const struct entry *entry);
 
 /* Timed work has been given a place that the window has yet to reach. */
-void lookahead_note_placed(struct queue *queue, uint64_t id, unsigned priority);
+void lookahead_note_placed(const struct type *type, uint64_t id, unsigned priority);
 
 /* Ends them all. */
 void lookahead_clear(struct queue *queue);

@@ -136,10 +136,11 @@ struct queue {
     struct schedule *schedule;
     uint64_t cursor;          /* waiting work below this id is in the schedule or in a claim */
     unsigned cursor_priority; /* of the key queue that was last given work from there */
-    struct lookahead *lookaheads[PRIORITY_LAST + 1]; /* see lookahead.h */
-    int64_t urgent_since; /* when the search began for more urgent work than is ready, or 0 */
-    bool searching;       /* the last look for work ran out of its share of the turn */
-    uint64_t delayed;     /* how many wait for a retry */
+    uint64_t unread;          /* the waiting work at which the cursor last had to stop */
+    GPtrArray *takers;        /* see lookahead.h; NULL until there is one */
+    int64_t urgent_since;     /* when the search began for more urgent work than is ready, or 0 */
+    bool searching;           /* the last look for work ran out of its share of the turn */
+    uint64_t delayed;         /* how many wait for a retry */
     int64_t claimed_at;
 
     struct counters counters;
@@ -186,6 +187,12 @@ static inline bool queue_has_yet_to_read(const struct queue *queue, const struct
 static inline unsigned queue_route_number(const struct type *type)
 {
     return type->route ? type->route->number : ROUTE_NONE;
+}
+
+/* Who takes a program's work from the schedule: see struct demand. */
+static inline unsigned queue_taker(const struct route *route)
+{
+    return route_is_remote(route) ? route->number : TAKER_WORKERS;
 }
 
 /* A type's waiting work, less what is not yet due. */

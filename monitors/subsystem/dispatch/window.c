@@ -52,7 +52,7 @@ static void enter_timed(const struct blocker *work)
     } else if (!queue->reservation) {
         schedule_add_placement(queue->schedule, &placement, work->key);
         if (work->place >= queue->cursor && !store_is_following(queue->site->store))
-            lookahead_note_placed(queue, work->id, placement.priority);
+            lookahead_note_placed(type, work->id, placement.priority);
     }
 }
 
@@ -167,6 +167,7 @@ static void empty(struct queue *queue)
         if (route_is_remote(queue->routes->pdata[i]))
             schedule_set_remote(queue->schedule, ((struct route *)queue->routes->pdata[i])->number);
     queue->cursor = 1;
+    queue->unread = 0;
     queue->cursor_priority = PRIORITY_DEFAULT;
     queue->delayed = 0;
     for (guint i = 0; i < queue->backlogs->len; i++)
@@ -227,6 +228,26 @@ static bool read_in_order(struct queue *queue, struct demand demand)
     return search.budget <= 0 && search.from <= demand.last_id;
 }
 
+/* Moves the cursor only past work that is finished or in the window, to shorten the searches. */
+static void pass_what_is_read(struct queue *queue, struct demand demand)
+{
+    struct store *store = queue->site->store;
+    if (queue->unread == queue->cursor &&
+        ledger_state(store, queue->unread) == TXNMON_STATE_WAITING)
+        return;
+    struct search search = work_search(store, queue->cursor, BACKLOG_STATE(TXNMON_STATE_WAITING),
+                                       queue->backlogs, SEARCH_BUDGET);
+    search.last = demand.last_id;
+    for (struct entry entry; ledger_search(store, &search, &entry);) {
+        if (queue_has_yet_to_read(queue, &entry)) {
+            search.from = queue->unread = entry.transaction.id;
+            break;
+        }
+    }
+    queue->cursor = search.from;
+    schedule_reach(queue->schedule, queue->cursor);
+}
+
 /*
  * Takes a step, and lowers the demand to the work that no unplaced flow goes before. False if
  * nothing is to be taken yet, because more urgent work than is ready is about to be found.
@@ -235,12 +256,18 @@ static bool fill_window(struct queue *queue, struct demand *demand, bool *is_sea
 {
     *is_searching = queue->dispatcher->placed <= demand->last_id;
     demand->last_id = MIN(demand->last_id, queue->dispatcher->placed - 1);
-    *is_searching |= read_in_order(queue, *demand);
+    if (lookahead_is_needed(queue, demand->taker))
+        pass_what_is_read(queue, *demand);
+    else
+        *is_searching |= read_in_order(queue, *demand);
     unsigned sought = lookahead_step(queue, *demand);
     *is_searching |= sought != 0;
 
     unsigned ready = sought ? schedule_priorities(queue->schedule, *demand) : 0;
     bool is_more_urgent = sought & ~ready & (ready - 1);
+    /* What is ready may be later work, which was read for the sake of another program. */
+    if (demand->taker != TAKER_WORKERS)
+        return !(sought & (ready ^ (ready - 1)));
     if (!is_more_urgent || !queue->urgent_since)
         queue->urgent_since = is_more_urgent ? queue->site->now : 0;
     return !is_more_urgent || queue->site->now >= queue->urgent_since + URGENT_SEARCH;
@@ -264,15 +291,6 @@ uint64_t window_next(struct queue *queue, uint64_t last_id, struct route **route
     return id;
 }
 
-/* Its id is 0 unless it is sure to be the first. */
-static struct front front_of_key(const struct queue *queue, const struct wanted *wanted)
-{
-    struct front front = schedule_front_of_key(queue->schedule, wanted->id, wanted->key);
-    bool is_sure =
-        front.place < queue->cursor || (front.is_ready && front.place < queue->dispatcher->placed);
-    return is_sure ? front : (struct front){0};
-}
-
 struct front window_next_remote(const struct wanted *wanted, bool *is_searching)
 {
     struct queue *queue = wanted->route->queue;
@@ -281,8 +299,11 @@ struct front window_next_remote(const struct wanted *wanted, bool *is_searching)
     if (!wanted->id && !*wanted->key)
         return fill_window(queue, &demand, is_searching) ? schedule_offer(queue->schedule, demand)
                                                          : (struct front){0};
-    demand.taker = TAKER_OF_ONE_KEY;
-    if (!front_of_key(queue, wanted).id)
-        fill_window(queue, &demand, is_searching);
-    return front_of_key(queue, wanted);
+    uint64_t placed = queue->dispatcher->placed;
+    *is_searching = placed <= demand.last_id;
+    demand.last_id = MIN(demand.last_id, placed - 1);
+    if (!schedule_front_of_key(queue->schedule, wanted->id, wanted->key).is_ready)
+        *is_searching |= !lookahead_find(queue, demand, wanted->id, wanted->key);
+    struct front front = schedule_front_of_key(queue->schedule, wanted->id, wanted->key);
+    return front.place <= demand.last_id ? front : (struct front){0};
 }

@@ -129,7 +129,7 @@ static bool take_step(struct call *call)
     bool is_searching = false;
     struct buffer claims = {0};
     uint64_t id;
-    for (uint64_t count = 0; count < asked->most && claims.size < LARGEST_REPLY && !is_searching &&
+    for (uint64_t count = 0; count < asked->most && claims.size < LARGEST_REPLY &&
                              (id = remote_next(&wanted, &is_searching));
          count++)
         write_claim(call, asked, id, &claims);

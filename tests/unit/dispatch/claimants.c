@@ -64,6 +64,8 @@ static void use_claim(uint64_t id, void (*answer)(void))
         remote_give_back(&entry, "worker");
     if (is_open && !given)
         oracle_forget_attempt(id);
+    else if (is_open && result.ending == ENDING_RETRY)
+        oracle_allow_rerun(id);
     answer();
     EXPECT(!is_open || check(id, given, &entry) == CLAIM_ANSWERED,
            "the answer to %" PRIu64 " is not taken twice", id);

@@ -150,7 +150,7 @@ void oracle_end_attempt(uint64_t id, bool will_post)
 
 void oracle_forget_attempt(uint64_t id)
 {
-    known[id].attempts--;
+    known[id].attempts = 0;
     known[id].has_run = false;
 }
 

@@ -219,10 +219,16 @@ static void check_window(struct queue *queue)
     for (int step = 0; step < 4; step++)
         if (!window_next(queue, last_id, &route) || queue->searching)
             return;
+    g_autoptr(GPtrArray) local = g_ptr_array_new();
+    for (guint i = 0; i < queue->backlogs->len; i++) {
+        struct backlog *backlog = queue->backlogs->pdata[i];
+        if (!route_is_remote(((const struct type *)backlog->owner)->route))
+            g_ptr_array_add(local, backlog);
+    }
     struct search search =
-        work_search(site->store, 1, BACKLOG_STATE(TXNMON_STATE_WAITING), queue->backlogs, INT_MAX);
+        work_search(site->store, 1, BACKLOG_STATE(TXNMON_STATE_WAITING), local, INT_MAX);
     search.last = last_id;
-    unsigned priorities = backlog_priorities(queue->backlogs);
+    unsigned priorities = backlog_priorities(local);
     for (struct entry entry; ledger_search(site->store, &search, &entry);) {
         unsigned priority = ledger_priority(&entry);
         EXPECT(priorities == 1U << priority || !queue_has_yet_to_read(queue, &entry) ||
