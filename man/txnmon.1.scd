@@ -235,7 +235,7 @@ members. Output without it is for people, and may change.
 
 *batches* [_N_ [*--rejected*]] [*--json*]
 	What has become of every row of each batch, or of one. *--rejected* prints the
-	rejected rows with their reasons, to be corrected and given to *submit --file*.
+	rejected rows with their reasons, to be corrected and submitted again.
 
 *loads* [_N_] [*--json*]
 	The loads of master files, or the rows of one with the values before.

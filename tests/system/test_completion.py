@@ -96,7 +96,7 @@ def test_each_place_offers_its_own_values(bash):
         "reopen ": {"POST", "SHIPBILL"},
         "submit --key initiate ": {"ISS", "RCV", "SHP"},
         "retry --type ": {"ISS", "RCV", "SHP"},
-        "list --state ": {"waiting", "running", "held", "done", "failed", "in_doubt", "skipped"},
+        "list --state ": {"waiting", "running", "held", "done", "rejected", "failed", "in_doubt", "skipped"},
         "submit --separator ": {"comma", "semicolon", "tab", "bar"},
         "status ": {"--json", "--site", "--help"},
         "submit --key ": set(),

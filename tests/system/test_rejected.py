@@ -229,6 +229,14 @@ def test_a_corrected_row_takes_over_its_token_even_after_a_purge_and_an_import(s
     assert copy.master("SUMS") == {"A": "5", "B": "50", "C": "60"}
 
 
+def test_a_night_whose_own_work_is_rejected_says_so_and_finishes(site):
+    program = {"program": "P", "transactions": ["P"], "command": ["/bin/false"], "rejected_status": 1}
+    site.configure(N37=[program], end_of_day={"run": ["P"]})
+    site.start()
+    report = site.text("end-of-day")
+    assert "which was rejected" in report and "Rejected  1 transaction" in report
+
+
 def test_a_status_that_cannot_mean_rejected_is_a_mistake(site):
     for handler, status, words in [
         ({"command": ["/bin/true"]}, 75, "asks for a retry"),

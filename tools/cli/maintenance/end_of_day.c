@@ -198,7 +198,8 @@ static bool check_outcome(json_object *report, GError **error)
 {
     FOR_EACH_ITEM (item, member_array(report, "run"))
         if (subsystem_says(report, "result", "finished") &&
-            !subsystem_says(item, "state", "finished"))
+            !subsystem_says(item, "state", "finished") &&
+            !subsystem_says(item, "state", "rejected"))
             return failure_set(error, FAILURE_INCOMPLETE, "the end of day is over, but %s is not",
                                member_text(item, "type"));
     return monitor_report_check(member_array(report, "initiated"), FAILURE_INCOMPLETE, error);
