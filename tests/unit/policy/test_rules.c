@@ -84,6 +84,20 @@ START_TEST(delays_double_up_to_their_limit_and_never_overflow)
 }
 END_TEST
 
+START_TEST(stopping_when_asked_is_free_until_it_is_plainly_endless)
+{
+    const struct program program = {.retries = 2, .hold_after_crash = true};
+    struct verdict verdict = {.state = TXNMON_STATE_WAITING};
+    uint32_t attempts = 0;
+    for (; verdict.state == TXNMON_STATE_WAITING; attempts++)
+        verdict = retry_judge(&program, retry_after_stop(attempts), verdict.charged);
+    ck_assert_int_eq(verdict.state, TXNMON_STATE_FAILED);
+    ck_assert_uint_eq(attempts, 100 + 1 + program.retries);
+    ck_assert_int_eq(retry_time_to_stop(5 * SECOND, 10 * SECOND), SECOND);
+    ck_assert_int_eq(retry_time_to_stop(600 * SECOND, 10 * SECOND), 10 * SECOND);
+}
+END_TEST
+
 /* What is known of a process from outside, with every death of its run. */
 struct account {
     bool alive;
@@ -207,6 +221,7 @@ void unit_suite(TCase *tests)
     tcase_add_loop_test(tests, placements_run_in_their_places_though_claims_are_given_back, 0, 20);
     tcase_add_loop_test(tests, a_heap_gives_up_its_least, 0, SEEDS);
     tcase_add_loop_test(tests, claims_settle_on_four_milliseconds_of_work, 0, SEEDS);
+    tcase_add_test(tests, stopping_when_asked_is_free_until_it_is_plainly_endless);
     tcase_add_test(tests, delays_double_up_to_their_limit_and_never_overflow);
     tcase_add_loop_test(tests, a_process_is_restarted_until_its_third_death_in_a_minute, 0, SEEDS);
 }

@@ -278,9 +278,9 @@ static struct verdict expected_verdict(const struct work *work, enum ending endi
         return (struct verdict){TXNMON_STATE_REJECTED, .charged = work->charged};
     if (ending == ENDING_FAILED || (ending == ENDING_INTERRUPTED && !program->hold_after_crash))
         return (struct verdict){TXNMON_STATE_FAILED, .charged = work->charged};
-    if (ending != ENDING_RETRY && program->hold_after_crash)
+    if (ending != ENDING_RETRY && ending != ENDING_STOPPED && program->hold_after_crash)
         return (struct verdict){TXNMON_STATE_IN_DOUBT, .charged = work->charged};
-    if (ending == ENDING_CUT_SHORT || ending == ENDING_DEADLOCK)
+    if (ending == ENDING_CUT_SHORT || ending == ENDING_DEADLOCK || ending == ENDING_STOPPED)
         return (struct verdict){TXNMON_STATE_WAITING, .charged = work->charged};
     if (work->charged + 1 > program->retries)
         return (struct verdict){TXNMON_STATE_FAILED, .charged = work->charged + 1};
