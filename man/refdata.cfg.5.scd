@@ -140,6 +140,11 @@ settings of EVERY PROGRAM.
 	transaction; or a command that runs once for each, and exits with 0 for done
 	or 75 for a retry.
 
+*remote* = false, *claim_group*, *max_wait*
+	A remote program has no handler. Operators and that group claim its work,
+	which is a fault once it has been unclaimed for so many seconds. See
+	_remote.md_.
+
 *fields*
 	Fields that each record must have. They are checked at submission.
 
@@ -346,13 +351,26 @@ Graphs of steps, which are submitted as one transaction.
 *outputs*
 	The handler's outputs that later steps are given.
 
+*when*
+	As { approved = "Y"; }. Unless the data object has those values, the step is
+	passed over.
+
+*undo*
+	The type that compensates for it, if the flow is rejected or given up.
+
 # JOBS
 
 Work by the calendar.
 
-*job*, *schedule*
-	Its name, and five fields as in *crontab*(5). Both are required. The day of the
-	month may also be L, L-2 or LW, and the day of the week 5L.
+*job*
+	Its name, which is required.
+
+*schedule*
+	Five fields as in *crontab*(5). The day of the month may also be L, L-2 or LW,
+	and the day of the week 5L.
+
+*at*
+	In place of a schedule, the time of its only run, as "2027-03-01 22:00".
 
 *timezone*
 	A name of the tz database, in place of the subsystem's zone.

@@ -235,7 +235,7 @@ members. Output without it is for people, and may change.
 
 *batches* [_N_ [*--rejected*]] [*--json*]
 	What has become of every row of each batch, or of one. *--rejected* prints the
-	rejected rows with their reasons, to be corrected and given to *submit --file*.
+	rejected rows with their reasons, to be corrected and submitted again.
 
 *loads* [_N_] [*--json*]
 	The loads of master files, or the rows of one with the values before.
@@ -307,6 +307,22 @@ action does not apply to. The reason is kept, with who and when.
 *edit* _ID_ [*--record* _N_] [*--key* _KEY_] [*--remove* _NAME_] [*--reason* _TEXT_] [_NAME_=_VALUE_...] [*--json*]
 	Correct a transaction's key or fields. Its state stays as it is. Records count
 	from 1.
+
+## Remote work
+
+*claim* [_TYPE_] [*--key* _KEY_] [*--id* _ID_] [*--lease* _SECONDS_] [*--timeout* _SECONDS_] [*--json*]
+	Take a transaction of a remote program, and show it with its claim. If there
+	is none, exit with 3. The lease is 300 seconds by default. See _remote.md_.
+
+*extend* _CLAIM_ [*--lease* _SECONDS_]
+	Start the lease again.
+
+*finish* _CLAIM_ *--outcome* _OUTCOME_ [*--message* _TEXT_] [*--retry-after* _SECONDS_] [_NAME_=_VALUE_...] [*--json*]
+	End it as done, retry, failed or rejected, with those outputs. If the claim
+	has lapsed, exit with 1.
+
+*give-back* _CLAIM_
+	Offer it again at once, and count no attempt.
 
 ## Care of the store
 
