@@ -100,6 +100,9 @@ def test_values_have_pythons_types_and_a_float_never_becomes_money(site, backend
 
         txn.delete("ALL", got.key)
         assert txn.get("ALL", got.key) is None
+        txn.write("NOTES", got["Stamp"], "under a text file's key")
+        txn.delete("NOTES", got["Stamp"])
+        assert not list(txn.keys("NOTES"))
         """,
     )
     assert [row["key"] for row in site.json_lines("dsppfm", "ALL")] == ["A/"]

@@ -209,7 +209,7 @@ class Transaction:
         if isinstance(key, str):
             return text_of(key)
         values = key if isinstance(key, tuple | list) else (key,)
-        if any(map(needs_type, values)) or None in values:
+        if any(type(each) not in (str, int) for each in values):
             if definition := self._backend.describe(file):
                 for name, value in zip(definition.key, values):
                     definition.check(name, value)
