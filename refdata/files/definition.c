@@ -104,11 +104,21 @@ static void append_names(GString *out, const struct layout *layout, const GArray
                            layout_field_at(layout, g_array_index(key, guint, i))->name);
 }
 
+/* Of all the layout: a date's format, or the encoding, also decides what the bytes mean. */
+static void append_digest(GString *out, const struct layout *layout)
+{
+    g_autoptr(json_object) object = layout_to_json(layout);
+    g_autofree char *digest =
+        g_compute_checksum_for_string(G_CHECKSUM_SHA256, member_line(object), -1);
+    member_append_text(out, digest);
+}
+
 void definition_describe(const struct definition *definition, const char *name, GString *out)
 {
     const struct layout *layout = definition->layout;
     member_append_text(g_string_append(out, "{\"file\":"), definition->file);
     member_append_text(g_string_append(out, ",\"layout\":"), layout->name);
+    append_digest(g_string_append(out, ",\"digest\":"), layout);
     append_names(g_string_append(out, ",\"key\":["), layout, definition_key(definition, name));
     append_names(g_string_append(out, "],\"record_key\":["), layout, definition->key);
     g_string_append(out, "],\"fields\":[");

@@ -216,6 +216,23 @@ def test_a_file_that_is_converted_before_the_attempt_has_a_lock_gives_its_new_fi
     site.run("wait", id)
 
 
+def test_a_record_goes_by_its_fields_where_a_layout_of_its_name_reads_the_bytes_otherwise(site, backend):
+    start(site, environment=backend)
+    settings = site.read("refdata.cfg").replace('"NOTES"', '{ file = "TWIN"; layout = "ALL"; key = ["Code"]; }')
+    site.configure(settings)
+    site.run("reload")
+    run(site, "for file in 'ALL', 'TWIN': txn.put(file, {'Code': file, 'Day': date(1211, 10, 11)})")
+    site.configure(settings.replace("YYYYMMDD", "DDMMYYYY"))
+    site.run("convert", "TWIN")
+    run(
+        site,
+        """
+        txn.put("TWIN", next(txn.scan("ALL")))
+        assert txn.get("TWIN", "ALL")["Day"] == date(1211, 10, 11), txn.get("TWIN", "ALL")
+        """,
+    )
+
+
 def test_the_lines_take_numbers_digit_for_digit_and_describe_a_file(site):
     start(
         site,
@@ -245,6 +262,7 @@ def test_the_lines_take_numbers_digit_for_digit_and_describe_a_file(site):
     )
     assert got["value"]["fields"]["Money"] == "9007199254740993.01"
     assert (got["value"]["key"], number, text) == ("1.50/", {"value": "1"}, {"value": None})
+    assert described["value"].pop("digest")
     assert described["value"] | {"fields": described["value"]["fields"][2:]} == {
         "file": "PARTS",
         "layout": "PART",

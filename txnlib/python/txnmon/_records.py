@@ -51,7 +51,7 @@ class Definition:
         self.key: list[str] = members["key"]
         self.record_key: list[str] = members["record_key"]
         self.fields: dict[str, dict[str, Any]] = {each["name"]: each for each in members["fields"]}
-        self.layout = members["layout"], members["fields"]
+        self.digest: str = members["digest"]  # the same where an image means the same
         self.readers = {name: self.reader(field) for name, field in self.fields.items()}
         self.names = {folded(name): name for name in self.fields}
         keys = self.key + self.record_key

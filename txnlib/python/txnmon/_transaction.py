@@ -222,7 +222,7 @@ class Transaction:
         if isinstance(record, MasterRecord):
             source, _, image, number = record._stored
             target = self._backend.describe(file)
-            if target and (target is source or target.layout == source.layout):
+            if target and target.digest == source.digest:
                 keeps_number = not target.record_key and target.file == source.file
                 return texts_of(record._changes, None), image, number if keeps_number else None
         elif not isinstance(record, Mapping):
