@@ -199,15 +199,17 @@ def test_a_wait_that_is_ended_raises_ended_from_each_call_and_the_process_stays(
 def test_a_file_that_is_converted_before_the_attempt_has_a_lock_gives_its_new_fields(site, backend):
     start(site, environment=backend)
     run(site, "txn.put('SPARES', {'PART-NO': 1, 'BODY': 'TEXT'})")
+    run(site, "txn.put('PARTS', {'PART-NO': 2, 'BODY': 'COPY'})")
     gate = site.gate()
     code = f"""
         raises(TypeError, txn.get, "SPARES", 1.0)
         import os; os.system({gate.shell!r})
-        assert txn.get("SPARES", 1)["EXTRA"] == 0
+        txn.put("SPARES", txn.get("PARTS", 2))
+        assert txn.get("SPARES", 1)["EXTRA"] == 0 and txn.get("SPARES", 2)["BODY"] == "COPY"
         """
     id = site.submit("T", code=textwrap.dedent(code))
     gate.wait()
-    site.write("wider.cpy", COPYBOOK + "           05  EXTRA        PIC 9.\n")
+    site.write("wider.cpy", COPYBOOK.replace("05  BODY", "05  EXTRA PIC 9.\n           05  BODY"))
     settings = site.read("refdata.cfg").replace('"SPARES"; layout = "PART"', '"SPARES"; layout = "WIDER"')
     wider = '{ layout = "WIDER"; copybook = "wider.cpy"; },'
     site.configure(settings.replace("layouts = (", f"layouts = ( {wider}"))

@@ -76,7 +76,7 @@ class LinesBackend:
         self._request({"delete": file, "key": key})
 
     def describe(self, file: str) -> Definition | None:
-        if file not in self._definitions:
+        if file not in self._locked_files:
             self._request(None, file)
         return self._definitions[file]
 
@@ -85,10 +85,10 @@ class LinesBackend:
         return self._stored(file, members) if members else None
 
     def put(self, file: str, fields: "Texts", image: Any, number: str | None) -> None:
-        self._request({"put": file, "fields": fields, "image": image, "key": number})
+        self._request({"put": file, "fields": fields, "image": image, "key": number}, file)
 
     def insert(self, file: str, fields: "Texts", image: Any) -> Any:
-        return self._request({"insert": file, "fields": fields, "image": image})["value"]
+        return self._request({"insert": file, "fields": fields, "image": image}, file)["value"]
 
     def scan(
         self, file: str, key: "TextKey | None", start: "TextKey | None", after: Any, limit: int
