@@ -309,6 +309,13 @@ def test_the_worker_is_taken_over_unless_something_stands_between(site):
     wait_until((site.path / "closed").exists, "the wrapper to go on")
 
 
+def test_a_package_that_lacks_what_the_extension_needs_speaks_the_lines(site):
+    before = "import txnmon._lines; del txnmon._records.Definition"
+    serve(site, "txn.write('F', txn.key, 1)", before=before)
+    site.submit("T", "k", "--wait")
+    assert site.master("F") == {"k": "1"}
+
+
 def test_a_refused_call_raises_before_the_handler_goes_on(site, backend):
     serve(site, 'eval(txn.records[0]["code"]); open("paid", "w").close()', environment=backend)
     for code, cause in [

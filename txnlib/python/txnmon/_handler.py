@@ -73,7 +73,7 @@ def serve_as_worker(channel: Channel, run: Run) -> bytes | None:
     path.insert(0, folder)
     try:
         from . import _worker
-    except ImportError:
+    except (ImportError, AttributeError):  # one of another release may want names that are not here
         return b""
     finally:
         path.remove(folder)
