@@ -107,7 +107,7 @@ def test_values_times_tokens_and_batches(make_site):
         assert (shown.key, shown.due_at, shown.records[0]["b"]) == ("7", noon, "true")
         later = client.show(client.submit("JOB", after=3600))
         assert abs((later.due_at - later.accepted_at).total_seconds() - 3600) < DEADLINE
-        id, state, _, _ = client.call("JOB", at=datetime(1900, 1, 1))
+        id, state, _, _ = txnmon.call("JOB", at=datetime(1900, 1, 1), site=client.site)
         assert (id, state) == (3, "done")
         with refused("timed_out", "still waiting") as caught:
             client.wait(1, 3, timeout=0)

@@ -274,9 +274,13 @@ def call(
     key: Value | None = None,
     job: Value | None = None,
     token: Value | None = None,
+    at: datetime | None = None,
+    after: float | timedelta | None = None,
     site: SitePath = None,
     timeout: float | None = None,
 ) -> Result:
     """`Client.call`, on a connection of its own."""
     with Client(site) as client:
-        return client.call(type, *records, key=key, job=job, token=token, timeout=timeout)
+        return client.call(
+            type, *records, key=key, job=job, token=token, at=at, after=after, timeout=timeout
+        )
