@@ -22,6 +22,7 @@ bool access_identify(int socket, struct peer *peer)
     getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, NULL, &size); /* only to learn the size */
     peer->pid = credentials.pid;
     peer->uid = credentials.uid;
+    peer->is_owner = peer->uid == geteuid() || peer->uid == 0;
     peer->groups = g_array_new(FALSE, TRUE, sizeof(gid_t));
     g_array_set_size(peer->groups, size / (socklen_t)sizeof(gid_t));
     if (size > 0 && getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, peer->groups->data, &size) < 0)
@@ -40,7 +41,7 @@ static bool is_member(const struct peer *peer, int64_t group)
 
 enum role access_role(const struct peer *peer, const struct refdata *refdata)
 {
-    if (peer->uid == geteuid() || peer->uid == 0)
+    if (peer->is_owner)
         return ROLE_OWNER;
     if (is_member(peer, refdata->operator_gid))
         return ROLE_OPERATOR;
