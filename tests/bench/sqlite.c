@@ -53,11 +53,10 @@ static sqlite3_stmt *prepare(sqlite3 *database, const char *text)
     return statement;
 }
 
-/* It takes as many of the values as it has parameters. */
-static void run(sqlite3_stmt *statement, const char *const *values)
+static void run(sqlite3_stmt *statement, const char *const *values, int count)
 {
     sqlite3 *database = sqlite3_db_handle(statement);
-    for (int i = 0; values && i < sqlite3_bind_parameter_count(statement); i++)
+    for (int i = 0; i < count; i++)
         check(database, sqlite3_bind_text(statement, i + 1, values[i], -1, SQLITE_STATIC));
     check(database, sqlite3_step(statement));
     sqlite3_reset(statement);
@@ -106,26 +105,26 @@ static void disconnect_client(void *connection)
 static void add_and_post(const struct client *client, const struct movement *movement)
 {
     const char *values[] = {movement->item, movement->quantity, movement->note};
-    run(client->add, values);
-    run(client->post, values);
+    run(client->add, values, 3);
+    run(client->post, values, 2);
 }
 
 static void submit(void *connection, const struct movement *movement)
 {
     const struct client *client = connection;
-    run(client->begin, NULL);
+    run(client->begin, NULL, 0);
     add_and_post(client, movement);
-    run(client->commit, NULL);
+    run(client->commit, NULL, 0);
 }
 
 static void submit_file(void *server, const char *path)
 {
     struct client *client = connect_client(server);
     FILE *file = work_open_csv(path);
-    run(client->begin, NULL);
+    run(client->begin, NULL, 0);
     for (struct movement movement; work_read_csv(file, &movement);)
         add_and_post(client, &movement);
-    run(client->commit, NULL);
+    run(client->commit, NULL, 0);
     fclose(file);
     disconnect_client(client);
 }

@@ -18,7 +18,7 @@ enum role {
 struct peer {
     pid_t pid;
     uid_t uid;
-    bool is_owner; /* see ROLE_OWNER */
+    bool is_owner;  /* see ROLE_OWNER */
     GArray *groups; /* of gid_t */
 };
 
