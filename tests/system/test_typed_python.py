@@ -100,6 +100,9 @@ def test_values_have_pythons_types_and_a_float_never_becomes_money(site, backend
 
         txn.delete("ALL", got.key)
         assert txn.get("ALL", got.key) is None
+        txn.write("NOTES", got["Stamp"], "under a text file's key")
+        txn.delete("NOTES", got["Stamp"])
+        assert not list(txn.keys("NOTES"))
         """,
     )
     assert [row["key"] for row in site.json_lines("dsppfm", "ALL")] == ["A/"]
@@ -196,21 +199,40 @@ def test_a_wait_that_is_ended_raises_ended_from_each_call_and_the_process_stays(
 def test_a_file_that_is_converted_before_the_attempt_has_a_lock_gives_its_new_fields(site, backend):
     start(site, environment=backend)
     run(site, "txn.put('SPARES', {'PART-NO': 1, 'BODY': 'TEXT'})")
+    run(site, "txn.put('PARTS', {'PART-NO': 2, 'BODY': 'COPY'})")
     gate = site.gate()
     code = f"""
         raises(TypeError, txn.get, "SPARES", 1.0)
         import os; os.system({gate.shell!r})
-        assert txn.get("SPARES", 1)["EXTRA"] == 0
+        txn.put("SPARES", txn.get("PARTS", 2))
+        assert txn.get("SPARES", 1)["EXTRA"] == 0 and txn.get("SPARES", 2)["BODY"] == "COPY"
         """
     id = site.submit("T", code=textwrap.dedent(code))
     gate.wait()
-    site.write("wider.cpy", COPYBOOK + "           05  EXTRA        PIC 9.\n")
+    site.write("wider.cpy", COPYBOOK.replace("05  BODY", "05  EXTRA PIC 9.\n           05  BODY"))
     settings = site.read("refdata.cfg").replace('"SPARES"; layout = "PART"', '"SPARES"; layout = "WIDER"')
     wider = '{ layout = "WIDER"; copybook = "wider.cpy"; },'
     site.configure(settings.replace("layouts = (", f"layouts = ( {wider}"))
     site.run("convert", "SPARES")
     gate.open()
     site.run("wait", id)
+
+
+def test_a_record_goes_by_its_fields_where_a_layout_of_its_name_reads_the_bytes_otherwise(site, backend):
+    start(site, environment=backend)
+    settings = site.read("refdata.cfg").replace('"NOTES"', '{ file = "TWIN"; layout = "ALL"; key = ["Code"]; }')
+    site.configure(settings)
+    site.run("reload")
+    run(site, "for file in 'ALL', 'TWIN': txn.put(file, {'Code': file, 'Day': date(1211, 10, 11)})")
+    site.configure(settings.replace("YYYYMMDD", "DDMMYYYY"))
+    site.run("convert", "TWIN")
+    run(
+        site,
+        """
+        txn.put("TWIN", next(txn.scan("ALL")))
+        assert txn.get("TWIN", "ALL")["Day"] == date(1211, 10, 11), txn.get("TWIN", "ALL")
+        """,
+    )
 
 
 def test_the_lines_take_numbers_digit_for_digit_and_describe_a_file(site):
@@ -242,6 +264,7 @@ def test_the_lines_take_numbers_digit_for_digit_and_describe_a_file(site):
     )
     assert got["value"]["fields"]["Money"] == "9007199254740993.01"
     assert (got["value"]["key"], number, text) == ("1.50/", {"value": "1"}, {"value": None})
+    assert described["value"].pop("digest")
     assert described["value"] | {"fields": described["value"]["fields"][2:]} == {
         "file": "PARTS",
         "layout": "PART",

@@ -224,7 +224,7 @@ class Transaction:
         if isinstance(key, str):
             return text_of(key)
         values = key if isinstance(key, tuple | list) else (key,)
-        if any(map(needs_type, values)) or None in values:
+        if any(type(each) not in (str, int) for each in values):
             if definition := self._backend.describe(file):
                 for name, value in zip(definition.key, values):
                     definition.check(name, value)
@@ -237,7 +237,7 @@ class Transaction:
         if isinstance(record, MasterRecord):
             source, _, image, number = record._stored
             target = self._backend.describe(file)
-            if target and (target is source or target.layout == source.layout):
+            if target and target.digest == source.digest:
                 keeps_number = not target.record_key and target.file == source.file
                 return texts_of(record._changes, None), image, number if keeps_number else None
         elif not isinstance(record, Mapping):
