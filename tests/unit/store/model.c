@@ -163,6 +163,7 @@ static void check_batches(const struct model *model, struct store *store)
         g_assert_cmpuint(batch.first_id, ==, model->batches[number].first_id);
         g_assert_cmpuint(batch.count, ==, model->batches[number].count);
         g_assert_cmpuint(batch.skipped, ==, model->batches[number].skipped);
+        g_assert_cmpuint(batch.rejected, ==, model->batches[number].rejected);
         first_with[(int)model->batches[number].fingerprint] = number;
 
         uint64_t counts[STATE_COUNT] = {0};

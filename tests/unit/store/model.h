@@ -43,6 +43,7 @@ struct model {
         uint64_t first_id;
         uint64_t count;
         uint64_t skipped;
+        uint64_t rejected;
         char fingerprint;
     } batches[MOST_BATCHES];
     struct token tokens[USERS][TOKENS]; /* a `number` of 0 is a token that is free */

@@ -167,6 +167,7 @@ static void move(uint64_t id, enum txnmon_state to)
     item->seq = completes ? ++model.last_seq : 0;
     model.completions[item->seq] = id;
     model.batches[item->batch].skipped += to == TXNMON_STATE_SKIPPED;
+    model.batches[item->batch].rejected += to == TXNMON_STATE_REJECTED;
     const struct outcome outcome = {.exit_status = -1, .message = model_text((unsigned)item->seq)};
     ledger_move(store, &entry, to, completes ? &outcome : NULL);
 }
@@ -199,7 +200,8 @@ static void purge_finished(void)
         continue;
     uint64_t count = 0;
     for (struct item *item = model.items; item <= model.items + model.last_id; item++) {
-        bool goes = item->state == TXNMON_STATE_DONE && !item->edited;
+        bool goes =
+            state_is_final(item->state) && item->state != TXNMON_STATE_SKIPPED && !item->edited;
         count += goes && !item->purged;
         item->purged = goes;
     }

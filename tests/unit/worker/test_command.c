@@ -115,11 +115,11 @@ START_TEST(a_daemon_that_a_command_leaves_is_cut_off_and_named)
 }
 END_TEST
 
-START_TEST(a_command_has_the_lifeline_and_no_other_descriptor_of_the_worker)
+START_TEST(a_command_has_its_socket_and_the_lifeline_and_no_other_descriptor_of_the_worker)
 {
     struct rig *rig =
         command("for n in 0 1 2 3 4 5 6 7 8 9; do [ -e /dev/fd/$n ] && printf $n; done; :");
-    ck_assert_str_eq(rig_run(rig, "k"), "done: 0125");
+    ck_assert_str_eq(rig_run(rig, "k"), "done: 01235");
     rig_finish(rig);
 }
 END_TEST
@@ -155,7 +155,8 @@ void unit_suite(TCase *tests)
     tcase_add_loop_test(tests, a_commands_attempt_lasts_until_its_children_have_ended, 0,
                         G_N_ELEMENTS(BACKGROUNDS));
     tcase_add_test(tests, a_daemon_that_a_command_leaves_is_cut_off_and_named);
-    tcase_add_test(tests, a_command_has_the_lifeline_and_no_other_descriptor_of_the_worker);
+    tcase_add_test(tests,
+                   a_command_has_its_socket_and_the_lifeline_and_no_other_descriptor_of_the_worker);
     tcase_add_loop_test(tests, a_command_that_cannot_be_executed_is_unavailable, 0,
                         G_N_ELEMENTS(UNRUNNABLE));
 }

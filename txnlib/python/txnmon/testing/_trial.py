@@ -27,8 +27,7 @@ RELAY = (
 )
 PROGRAM_TYPES = ("N37.transactions", "single_monitors.transaction")
 HANDLERS = ("module", "coprocess", "command")
-REPLACED = ("timeout", "environment", "reads", "main", "max_return_code", "assign", "input_only")
-REPLACED += ("rejected_status",)
+REPLACED = "timeout environment reads main max_return_code rejected_status assign input_only".split()
 CHANGES = ("write", "delete", "put", "insert")
 
 
