@@ -127,7 +127,7 @@ def test_a_step_runs_only_if_the_data_object_has_its_values(site):
 
 
 def test_a_rejection_undoes_the_done_steps_last_first_with_the_data_object(shop):
-    flow = shop.submit("CHAIN", "k", DO_c="rejected")
+    flow = shop.submit("CHAIN", "k", "--wait", status=4, DO_c="rejected")
     assert ending(shop, flow) == ("rejected", "step c was rejected: no; 2 steps undone")
     assert states(shop, flow) == ["done", "passed_over", "done", "rejected", None]
     assert undos(shop, flow) == [("b", "done"), ("a", "done")]

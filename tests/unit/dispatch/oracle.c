@@ -55,13 +55,31 @@ static void learn(uint64_t id)
     };
 }
 
-/* The sample flow has one step on each queue. */
+/* A sample flow has one step on each queue, and then perhaps its undo. Returns how many it has. */
+static unsigned count_parts(const struct known *flow, const char *queue, enum txnmon_state *step)
+{
+    unsigned count = 0;
+    *step = TXNMON_STATE_WAITING;
+    FOR_EACH (part)
+        if (part->parent == flow->id && g_strcmp0(part->queue, queue) == 0 && count++ == 0)
+            *step = part->state;
+    return count;
+}
+
 static bool has_passed(const struct known *flow, const char *queue)
 {
-    FOR_EACH (step)
-        if (step->parent == flow->id && g_strcmp0(step->queue, queue) == 0)
-            return true;
-    return false;
+    enum txnmon_state step;
+    return count_parts(flow, queue, &step) == 2 ||
+           (state_is_final(step) && step != TXNMON_STATE_DONE);
+}
+
+static void check_undo(const struct known *flow, const char *queue)
+{
+    enum txnmon_state step;
+    unsigned count = count_parts(flow, queue, &step);
+    bool is_owed = flow->state == TXNMON_STATE_REJECTED && step == TXNMON_STATE_DONE;
+    EXPECT(is_owed ? count == 2 : count < 2, "flow %" PRIu64 " is %s, with %u parts on %s",
+           flow->id, state_name(flow->state), count, queue);
 }
 
 static bool goes_before(const struct known *earlier, const struct known *later)
@@ -179,8 +197,12 @@ void oracle_check_rest(void)
 {
     serial_check_store();
     FOR_EACH (each) {
-        if (each->queue)
+        if (each->queue) {
             check_posting(each);
+        } else if (state_is_final(each->state)) {
+            check_undo(each, "WIDEQ");
+            check_undo(each, "LONEQ");
+        }
         EXPECT(state_is_final(each->state) || state_needs_operator(each->state) ||
                    has_cause_to_wait(each),
                "%" PRIu64 " is %s, and nothing will run it", each->id, state_name(each->state));

@@ -29,6 +29,8 @@ enum {
 
 #define PROGRAM "module = \"none.so\"; timeout = 0.5; retries = 2; retry_delay = 0.01; "
 #define REMOTE "queue = \"WIDEQ\"; remote = true; retries = 2; retry_delay = 0.01; "
+#define ISSUE "{ step = \"issue\"; transaction = \"STOCK\"; undo = \"PRINT\"; "
+#define BILL "{ step = \"bill\"; transaction = \"BILL\"; undo = \"BILL\"; "
 static const char REFERENCE_DATA[] =
     "N36 = ({ monitor = \"WIDE\"; queue = \"WIDEQ\"; workers = 3; },"
     "       { monitor = \"LONE\"; queue = \"LONEQ\"; });"
@@ -42,8 +44,8 @@ static const char REFERENCE_DATA[] =
     "       { program = \"WIRE\"; transactions = [\"WIRE\"]; " REMOTE "after_crash = \"hold\"; },"
     "       { program = \"BILL\"; transactions = [\"BILL\"]; queue = \"LONEQ\"; " PROGRAM
     "         dedicated = true; });"
-    "flows = ({ flow = \"ORDER\"; steps = ({ step = \"issue\"; transaction = \"STOCK\"; },"
-    "         { step = \"bill\"; transaction = \"BILL\"; after = [\"issue\"]; }); });";
+    "flows = ({ flow = \"ORDER\"; steps = (" ISSUE "}, " BILL "after = [\"issue\"]; }); },"
+    "         { flow = \"PAIR\"; steps = (" ISSUE "}, " BILL "}); });";
 
 struct simulation simulation;
 static struct site *const site = &simulation.site;
@@ -155,7 +157,7 @@ static void submit(unsigned count)
 {
     static const char *const types[] = {"STOCK", "STOCK", "STOCK", "STOCK", "STOCK",
                                         "BILL",  "BILL",  "BILL",  "PAY",   "PRINT",
-                                        "ORDER", "SIGN",  "SIGN",  "WIRE"};
+                                        "ORDER", "PAIR",  "SIGN",  "SIGN",  "WIRE"};
     static const char *const keys[] = {"a", "a", "b", "c", ""};
     struct transaction transaction = TRANSACTION_EMPTY;
     for (unsigned i = 0; i < count; i++) {

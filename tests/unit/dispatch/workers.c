@@ -199,6 +199,8 @@ static enum ending run_handler(const struct transaction *row)
         give_way(row, view_refusal(current->view));
         return ENDING_FAILED;
     }
+    if (is_fault(transaction_flow(row) ? 3 : 25))
+        return ENDING_REJECTED;
     return is_fault(25) ? ENDING_RETRY : is_fault(25) ? ENDING_FAILED : ENDING_DONE;
 }
 
@@ -227,7 +229,8 @@ static struct result post_result(const struct transaction *row, enum ending endi
     buffer_release(&follow_ons);
     buffer_release(&encoded);
 
-    oracle_end_attempt(row->id, ending == ENDING_DONE && !is_refused);
+    oracle_end_attempt(row->id,
+                       (ending == ENDING_DONE && !is_refused) || ending == ENDING_REJECTED);
     if (ending == ENDING_RETRY)
         oracle_allow_rerun(row->id);
     return result;
@@ -249,7 +252,7 @@ static void run_claim(struct simulated_worker *worker)
         struct result result = post_result(&claim->row, run_handler(&claim->row));
         worker->has_one_in_hand = false;
         end_step();
-        if (result.ending != ENDING_DONE)
+        if (result.ending != ENDING_DONE && result.ending != ENDING_REJECTED)
             break;
         if (claim->rest.left > 0 && result_may_be_refused(&result, &claim->row)) {
             tell(FRAME_SETTLE);
