@@ -1,6 +1,7 @@
 """Remote programs: claims, leases, and their work beside that of local programs."""
 
 import json
+import shutil
 
 from support.moved_clock import MovedClock, SteadyClock
 from support.rig import kill
@@ -123,7 +124,7 @@ def test_a_claim_outlasts_a_reload_a_kill_the_end_of_day_and_a_stop(site):
     site.run("reload")
     kill(site.status()["pid"])
     site.start()
-    site.run("end-of-day")
+    assert site.json("end-of-day")["remote"] == 5
     site.run("stop")
     assert '"txnmon start"' in none_to_claim(site)
     assert "approved" in finish(site, claimed, status=2).stderr
@@ -137,11 +138,12 @@ def test_a_claim_outlasts_a_reload_a_kill_the_end_of_day_and_a_stop(site):
     assert claim(site)["id"] == unclaimed
 
 
-def test_no_claim_is_valid_after_a_restore(site):
+def test_no_claim_is_valid_after_a_restore_or_an_import(site):
     start(site)
     id = site.submit("APPROVE")
     claimed = claim(site)
     site.run("backup", site.home / "copy")
+    exported = site.text("export")
     site.run("stop")
     site.wipe()
     site.run("restore", site.home / "copy")
@@ -149,6 +151,12 @@ def test_no_claim_is_valid_after_a_restore(site):
     site.start()
     again = claim(site)
     assert (again["id"], again["rerun"]) == (id, True)
+    site.run("stop")
+    shutil.rmtree(site.path / "store")
+    shutil.rmtree(site.path / "journal")
+    site.run("import", input=exported)
+    finish(site, claimed, status=1)
+    assert site.show(id)["state"] == "waiting"
 
 
 def test_unclaimed_work_is_a_fault_only_past_its_programs_max_wait(site):

@@ -67,9 +67,26 @@ static bool is_of_the_day(struct store *store, json_object *progress, struct ent
     return parent != 0;
 }
 
-static struct search search_after(struct store *store, uint64_t after)
+/* A remote type's work need not be read unless some needs an operator. `remote` counts it. */
+static GPtrArray *backlogs_to_read(struct store *store, uint64_t *remote)
 {
-    return work_search(store, after + 1, BACKLOG_UNFINISHED, NULL, SEARCH_BUDGET);
+    GPtrArray *chosen = g_ptr_array_new();
+    const GPtrArray *all = backlog_all(store);
+    for (guint i = 0; i < all->len; i++) {
+        struct backlog *backlog = all->pdata[i];
+        const struct type *type = backlog->owner;
+        if (type && route_is_remote(type->route) &&
+            !backlog_count(backlog, ledger_operator_states()))
+            *remote += backlog_count(backlog, BACKLOG_UNFINISHED);
+        else
+            g_ptr_array_add(chosen, backlog);
+    }
+    return chosen;
+}
+
+static struct search search_after(struct store *store, uint64_t after, const GPtrArray *backlogs)
+{
+    return work_search(store, after + 1, BACKLOG_UNFINISHED, backlogs, SEARCH_BUDGET);
 }
 
 static bool is_worth_waiting_for(struct end_of_day *routine, struct entry *entry)
@@ -87,7 +104,8 @@ static bool is_worth_waiting_for(struct end_of_day *routine, struct entry *entry
 bool day_work_finish(struct end_of_day *routine, struct call *call, json_object *progress)
 {
     struct runner *runner = &routine->runner;
-    struct search search = search_after(routine->site->store, runner->day.after);
+    g_autoptr(GPtrArray) backlogs = backlogs_to_read(routine->site->store, &(uint64_t){0});
+    struct search search = search_after(routine->site->store, runner->day.after, backlogs);
     for (guint i = 0; i < routine->dispatcher->queues->len; i++) {
         struct queue *queue = routine->dispatcher->queues->pdata[i];
         queue->monitor.polled_to = search.last; /* the day does not wait for a poll */
@@ -167,7 +185,9 @@ static bool stop_for(struct end_of_day *routine, struct call *call, json_object 
 bool day_work_check(struct end_of_day *routine, struct call *call, json_object *progress)
 {
     struct runner *runner = &routine->runner;
-    struct search search = search_after(routine->site->store, runner->day.after);
+    uint64_t unread = 0;
+    g_autoptr(GPtrArray) backlogs = backlogs_to_read(routine->site->store, &unread);
+    struct search search = search_after(routine->site->store, runner->day.after, backlogs);
     for (struct entry entry; ledger_search(routine->site->store, &search, &entry);)
         count(routine, progress, &entry, &search);
     runner->day.after = search.from - 1;
@@ -181,7 +201,7 @@ bool day_work_check(struct end_of_day *routine, struct call *call, json_object *
         return false;
     }
     member_add_count(progress, "timed", day.timed);
-    member_add_count(progress, "remote", day.remote);
+    member_add_count(progress, "remote", day.remote + unread);
     if (day.failed + day.others > 0 && !stop_for(routine, call, progress, &day))
         return false;
     member_add_count(progress, "reserved_from", search.last + 1);
