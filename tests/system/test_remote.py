@@ -61,6 +61,7 @@ def test_a_claim_is_finished_once_and_the_same_answer_is_taken_twice(site):
     assert len(site.json_lines("messages")) == 1
 
     assert "remote = true" in site.run("claim", "LOCAL", status=2).stderr
+    assert "APPROVE" in site.run("claim", "APROVE", status=2).stderr
     assert "no handler" in site.run("try", "APPROVE", status=2).stderr
     assert "is remote" in site.run("reopen", "APPROVE", status=1).stderr
 
@@ -84,6 +85,7 @@ def test_each_way_to_end_a_claim_has_the_verdict_of_any_attempt(site):
     site.run("retry", id)
     claimed = claim(site)
     site.run("skip", id, status=1)
+    site.run("edit", id, "amount=1", status=1)
     site.run("interrupt", id)
     assert "interrupted" in finish(site, claimed, status=1).stderr
     site.run("retry", id)
@@ -93,6 +95,12 @@ def test_each_way_to_end_a_claim_has_the_verdict_of_any_attempt(site):
     site.run("extend", claim(site, "PAY")["claim"], "--lease", 0.001)
     site.wait_for_state(payment, "in_doubt")
     none_to_claim(site, "PAY")
+
+    flow = site.submit("ORDER")
+    claimed = claim(site, "APPROVE", "--timeout", 60)
+    site.run("skip", flow)
+    site.run("give-back", claimed["claim"])
+    assert site.show(claimed["id"])["state"] == "skipped"
 
 
 def test_a_key_keeps_its_order_across_local_and_remote_programs_and_nothing_else_waits(site):

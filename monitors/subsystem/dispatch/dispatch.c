@@ -299,7 +299,7 @@ void dispatch_note_move(void *context, const struct entry *before, const struct 
     window_enter(after);
     flows_note_move(dispatcher->flows, before, after, move);
     if (flow)
-        ending_flows_note_move(dispatcher, flow, after, move);
+        ending_flows_note_move(dispatcher, flow, before, after, move);
     /*
      * Whether a step is failed may decide whether its flow holds its places. A flow that was
      * skipped holds none, and its type may have no queue any more.

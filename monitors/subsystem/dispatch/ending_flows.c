@@ -46,7 +46,7 @@ static void skip_step(struct dispatcher *dispatcher, json_object *progress, json
     work_load(store, id, &step);
     if (state != TXNMON_STATE_FAILED && member_object(planned, "undo") && was_cut_off(store, &step))
         return;
-    bool is_rejected = g_str_equal(member_text(progress, "ending"), "rejected");
+    bool is_rejected = g_strcmp0(member_text(progress, "ending"), "rejected") == 0;
     g_autofree char *cause =
         g_utf8_make_valid(step.message, (gssize)strnlen(step.message, LONGEST_CAUSE));
     g_autofree char *message =
@@ -62,7 +62,11 @@ void ending_flows_skip_steps(struct dispatcher *dispatcher, uint64_t id, uint64_
     if (!ledger_load(dispatcher->site->store, id, &flow) || !flow.progress)
         return;
     g_autoptr(json_object) progress = json_tokener_parse(flow.progress);
-    if (!flow_progress_is_ending(progress))
+    /* One with nothing to undo is skipped at once, and nobody is to claim its step again. */
+    struct entry returned;
+    bool is_over = state_is_final(flow.state) && only &&
+                   ledger_load(dispatcher->site->store, only, &returned) && returned.lease;
+    if (!flow_progress_is_ending(progress) && !is_over)
         return;
     json_object *step;
     for (size_t i = 0; (step = flow_progress_step_at(progress, i)); i++)
@@ -70,12 +74,14 @@ void ending_flows_skip_steps(struct dispatcher *dispatcher, uint64_t id, uint64_
             skip_step(dispatcher, progress, step);
 }
 
-void ending_flows_note_move(struct dispatcher *dispatcher, uint64_t flow, const struct entry *after,
+void ending_flows_note_move(struct dispatcher *dispatcher, uint64_t flow,
+                            const struct entry *before, const struct entry *after,
                             const struct move *move)
 {
+    bool was_claimed = move->was_claimed || (before->state == TXNMON_STATE_RUNNING && after->lease);
     if (after->state == TXNMON_STATE_REJECTED)
         ending_flows_skip_steps(dispatcher, flow, 0);
     else if (after->state == TXNMON_STATE_FAILED ||
-             (after->state == TXNMON_STATE_WAITING && (move->was_claimed || move->due)))
+             (after->state == TXNMON_STATE_WAITING && (was_claimed || move->due)))
         ending_flows_skip_steps(dispatcher, flow, after->transaction.id);
 }

@@ -12,5 +12,6 @@
 void ending_flows_skip_steps(struct dispatcher *dispatcher, uint64_t id, uint64_t only);
 
 /* Follows the move of a step, after its flow has. */
-void ending_flows_note_move(struct dispatcher *dispatcher, uint64_t flow, const struct entry *after,
+void ending_flows_note_move(struct dispatcher *dispatcher, uint64_t flow,
+                            const struct entry *before, const struct entry *after,
                             const struct move *move);

@@ -135,7 +135,8 @@ bool edit_transaction(struct call *call)
     results_recall_all(dispatcher_of(call));
     if (!repair_check_reason(call) || !request_load(call, id, &entry))
         return true;
-    if (state_is_final(entry.state) || claims_find(dispatcher_of(call), id))
+    if (state_is_final(entry.state) || entry.state == TXNMON_STATE_RUNNING ||
+        claims_find(dispatcher_of(call), id))
         return call_refuse(call, TXNMON_REFUSED,
                            "transaction %" PRIu64 " is %s, so it cannot be edited", id,
                            state_is_final(entry.state) ? state_name(entry.state) : "running");

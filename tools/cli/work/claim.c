@@ -78,6 +78,8 @@ static bool claim_run(struct invocation *invocation, GError **error)
     txnmon_txn *txn;
     enum txnmon_status status = client_claim(
         client, &wanted, lease, (int)MIN(timeout / MILLISECOND, INT_MAX), 1, &txn, &(size_t){0});
+    if (status == TXNMON_NOT_FOUND && !id)
+        status = TXNMON_INVALID; /* as an unknown type is in a submission */
     if (status != TXNMON_OK)
         return failure_from_client(error, client, status);
     bool printed = print_claimed(invocation, txn, error);
