@@ -125,6 +125,10 @@ These need no error checks: the call that submits a request reports its faults.
 	The key whose order it keeps, a name to find it by, a token that makes it safe
 	to repeat, and who asked for it.
 
+*txnmon_request_set_priority*(request, priority), *txnmon_txn_priority*(txn)
+	From 1, which goes first, to 9. 0 is none: the work has its program's
+	priority, or for a follow-on the one that its parent was given.
+
 *txnmon_request_set_suspect*(request, suspect)
 	Say that a site which this one replaces may have run it. It is then in doubt
 	if its program has *after_crash* = "hold".

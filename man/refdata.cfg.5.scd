@@ -192,6 +192,9 @@ settings of EVERY PROGRAM.
 *lock_wait* = 3600
 	How long an attempt may wait for one record. It then ends as after a timeout.
 
+*priority* = 5
+	The priority of its work that is given none, from 1, which goes first, to 9.
+
 *retries* = 10, *retry_delay* = 1, *retry_max_delay* = 300
 	Further attempts after a retry outcome, a crash or a timeout; the first delay,
 	which doubles each time; the longest.

@@ -129,6 +129,9 @@ members. Output without it is for people, and may change.
 	*--token* _TOKEN_
 		Make it safe to submit this again: a repeat gives the first id.
 
+	*--priority* _N_
+		From 1, which goes first, to 9. The default is the program's, or 5.
+
 	*--at* _TIME_, *--after* _SECONDS_
 		Run it at a time, such as 22:00, or this much later.
 
@@ -307,6 +310,9 @@ action does not apply to. The reason is kept, with who and when.
 *edit* _ID_ [*--record* _N_] [*--key* _KEY_] [*--remove* _NAME_] [*--reason* _TEXT_] [_NAME_=_VALUE_...] [*--json*]
 	Correct a transaction's key or fields. Its state stays as it is. Records count
 	from 1.
+
+*edit* _ID_...|_FILTER_... *--priority* _N_ [*--reason* _TEXT_] [*--json*]
+	Give unfinished transactions another priority.
 
 ## Remote work
 

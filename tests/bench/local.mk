@@ -13,6 +13,7 @@ BENCH_LIBS = libtxnmon.la libjson.a $(JSON_LIBS) $(GLIB_LIBS)
 check_PROGRAMS += tests/bench/scale
 tests_bench_scale_SOURCES = $(BENCH_SHARED) \
 	tests/bench/backlog.c \
+	tests/bench/priority.c \
 	tests/bench/cache.c \
 	tests/bench/cobol.c \
 	tests/bench/contention.c \

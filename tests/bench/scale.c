@@ -18,6 +18,7 @@ static const struct {
     void (*measure)(const struct scale_options *options);
 } loads[] = {
     {"backlog", backlog_measure},
+    {"priority", priority_measure},
     {"counter", contention_measure_counter},
     {"transfers", contention_measure_transfers},
     {"cache", cache_measure},

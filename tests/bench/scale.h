@@ -16,5 +16,6 @@ void contention_measure_transfers(const struct scale_options *options);
 void cache_measure(const struct scale_options *options);
 void cobol_measure(const struct scale_options *options);
 void journal_measure(const struct scale_options *options);
+void priority_measure(const struct scale_options *options);
 void records_measure(const struct scale_options *options);
 void records_measure_posting(const struct scale_options *options);

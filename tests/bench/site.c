@@ -180,7 +180,7 @@ static void check(const struct till *till, enum txnmon_status status)
 static struct till *new_till(const struct site *site)
 {
     struct till *till = g_new(struct till, 1);
-    *till = (struct till){txnmon_client_new(site->folder), txnmon_request_new("RCV")};
+    *till = (struct till){txnmon_client_new(site->folder), txnmon_request_new("RCV"), 0};
     return till;
 }
 
@@ -204,6 +204,7 @@ static const txnmon_request *request_for(struct till *till, const struct movemen
     txnmon_request_set_key(till->request, movement->item);
     txnmon_request_add_field(till->request, "Quantity", movement->quantity);
     txnmon_request_add_field(till->request, "Note", movement->note);
+    txnmon_request_set_priority(till->request, till->priority);
     return till->request;
 }
 

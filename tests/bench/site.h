@@ -26,6 +26,7 @@ struct site {
 struct till {
     txnmon_client *client;
     txnmon_request *request;
+    int priority; /* of what it submits; 0 at first */
 };
 
 /* Makes the site in an empty folder, and returns when its monitor is started. */

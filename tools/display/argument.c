@@ -4,6 +4,7 @@
 
 #include "refdata/settings/typed_time.h"
 #include "txnlib/model/text.h"
+#include "txnlib/model/transaction.h"
 #include "txnlib/system/clock.h"
 
 #define MOST_SECONDS 1e9
@@ -16,6 +17,14 @@ bool argument_number(const char *what, const char *text, uint64_t least, uint64_
     return failure_set(error, FAILURE_INVALID,
                        "%s must be a whole number from %" PRIu64 " to %" PRId64 ", not \"%s\"",
                        what, least, INT64_MAX, text);
+}
+
+bool argument_priority(const char *text, uint8_t *priority, GError **error)
+{
+    *priority = text ? priority_from_text(text) : 0;
+    return !text || *priority ||
+           failure_set(error, FAILURE_INVALID, "--priority must be " PRIORITY_RULE ", not \"%s\"",
+                       text);
 }
 
 bool argument_seconds(const char *what, const char *text, int64_t *time, GError **error)

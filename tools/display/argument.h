@@ -8,6 +8,9 @@
 bool argument_number(const char *what, const char *text, uint64_t least, uint64_t *number,
                      GError **error);
 
+/* For --priority. NULL text gives 0. */
+bool argument_priority(const char *text, uint8_t *priority, GError **error);
+
 /* Seconds, which may have a fraction, as microseconds. NULL text leaves `time` as it is. */
 bool argument_seconds(const char *what, const char *text, int64_t *time, GError **error);
 

@@ -221,6 +221,7 @@ char *format_repair_totals(const char *action, uint64_t changed, uint64_t unchan
     } verbs[] = {
         {"hold", "Held"},        {"interrupt", "Interrupted"}, {"release", "Released"},
         {"resolve", "Resolved"}, {"retry", "Retried"},         {"skip", "Skipped"},
+        {"edit", "Edited"},
     };
     const char *past = NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++)

@@ -9,6 +9,7 @@
 #include "tools/operations/subsystem.h"
 #include "txnlib/json/flow_progress.h"
 #include "txnlib/model/text.h"
+#include "txnlib/model/transaction.h"
 #include "txnlib/system/clock.h"
 
 enum {
@@ -208,6 +209,8 @@ static void give_heading(const struct report_writer *writer, json_object *transa
     };
     for (size_t i = 0; i < G_N_ELEMENTS(members); i++)
         give_member(writer, 0, members[i].label, transaction, members[i].name);
+    if (member_count(transaction, "priority") != PRIORITY_DEFAULT)
+        give_member(writer, 0, "Priority", transaction, "priority");
     if (member_flag(transaction, "rerun"))
         give_text(writer, 0, "Rerun", "yes, its handler may have begun it before");
     g_autofree char *progress = format_progress(transaction);
@@ -298,6 +301,7 @@ static void give_repair(const struct report_writer *writer, json_object *repair,
     json_object *before = member_object(repair, "before");
     give_member(writer, 4, "State before", before, "state");
     give_member(writer, 4, "Key before", before, "key");
+    give_member(writer, 4, "Priority was", before, "priority");
     if (member_object(before, "changed"))
         give_changed(writer, member_object(before, "changed"), record_count > 1);
     json_object *records = member_array(before, "records"); /* of an edit in store format 1 */

@@ -12,6 +12,7 @@ struct txnmon_request {
     char token[LIMIT_LABEL + 2];
     char origin[LIMIT_LABEL + 2];
     bool suspect;
+    uint8_t priority;
     struct records_builder records;
     const char *fault; /* the first that the records cannot carry to the subsystem */
 };
@@ -45,6 +46,7 @@ void txnmon_request_reset(txnmon_request *request, const char *type)
     set_text(request->type, sizeof request->type, type);
     request->key[0] = request->job[0] = request->token[0] = request->origin[0] = '\0';
     request->suspect = false;
+    request->priority = 0;
     records_clear(&request->records);
     request->fault = NULL;
 }
@@ -77,6 +79,14 @@ void txnmon_request_set_suspect(txnmon_request *request, int suspect)
 {
     if (request)
         request->suspect = suspect != 0;
+}
+
+void txnmon_request_set_priority(txnmon_request *request, int priority)
+{
+    if (request && priority >= 0 && priority <= PRIORITY_LAST)
+        request->priority = (uint8_t)priority;
+    else if (request && !request->fault)
+        request->fault = "its priority must be " PRIORITY_RULE;
 }
 
 void txnmon_request_add_record(txnmon_request *request)
@@ -114,6 +124,7 @@ bool request_fill(const txnmon_request *request, struct transaction *transaction
     transaction->token = request->token;
     transaction->origin = request->origin;
     transaction->suspect = request->suspect;
+    transaction->priority = request->priority;
     return true;
 }
 

@@ -81,6 +81,11 @@ int txnmon_txn_rerun(const txnmon_txn *txn)
     return txn->report.transaction.rerun;
 }
 
+int txnmon_txn_priority(const txnmon_txn *txn)
+{
+    return txn->report.transaction.priority;
+}
+
 enum txnmon_state txnmon_txn_state(const txnmon_txn *txn)
 {
     return txn->report.state;

@@ -2,6 +2,7 @@
  */
 #include "txnlib/cobol/client_calls.h"
 
+#include "txnlib/model/transaction.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -40,6 +41,16 @@ CALLABLE(TXNMON__BEGIN)
     free(type);
     free(key);
     free(token);
+    return 0;
+}
+
+CALLABLE(TXNMON__SET__PRIORITY)
+{
+    begin("TXNMON-SET-PRIORITY", 1, "a number from 1 to 9");
+    char *text = item_get(&building, 1);
+    uint8_t priority = text ? priority_from_text(text + strspn(text, "0")) : 0;
+    txnmon_request_set_priority(request, priority ? priority : -1);
+    free(text);
     return 0;
 }
 

@@ -116,6 +116,9 @@ unsigned txnmon_txn_attempts(const txnmon_txn *txn);
  */
 int txnmon_txn_rerun(const txnmon_txn *txn);
 
+/* The priority that it was given, or 0 if it has its program's. */
+int txnmon_txn_priority(const txnmon_txn *txn);
+
 /* Records are quickest to read in order. */
 size_t txnmon_txn_record_count(const txnmon_txn *txn);
 
@@ -287,6 +290,12 @@ void txnmon_request_set_origin(txnmon_request *request, const char *origin);
  * no effect on a row of a batch, on a follow-on, or where the token is known.
  */
 void txnmon_request_set_suspect(txnmon_request *request, int suspect);
+
+/*
+ * From 1, which goes first, to 9. With 0, as at first, a follow-on has the priority that its parent
+ * was given, and other work has its program's.
+ */
+void txnmon_request_set_priority(txnmon_request *request, int priority);
 
 /* Starts a record. */
 void txnmon_request_add_record(txnmon_request *request);

@@ -4,7 +4,7 @@
 #include "txnlib/model/text.h"
 
 /* Those that are text come first. */
-static const char *const MEMBERS[] = {"type", "key", "job", "token", "records"};
+static const char *const MEMBERS[] = {"type", "key", "job", "token", "priority", "records"};
 
 static bool read_records(struct scanner *scanner, envelope_record_function *read_record,
                          void *context)
@@ -17,6 +17,13 @@ static bool read_records(struct scanner *scanner, envelope_record_function *read
             return false;
     }
     return true;
+}
+
+static void read_priority(struct scanner *scanner, struct transaction *transaction)
+{
+    const char *text = scanner_value(scanner);
+    if (text && !(transaction->priority = priority_from_text(text)))
+        scanner_refuse(scanner, "\"priority\" must be " PRIORITY_RULE);
 }
 
 bool envelope_read(struct scanner *scanner, const char *what, struct transaction *transaction,
@@ -33,7 +40,7 @@ bool envelope_read(struct scanner *scanner, const char *what, struct transaction
         if (member == G_N_ELEMENTS(MEMBERS)) {
             scanner_refuse(scanner,
                            "\"%.64s\" is not known; %s has \"type\", \"key\", \"job\", "
-                           "\"token\" and \"records\", which holds the fields",
+                           "\"token\", \"priority\" and \"records\", which holds the fields",
                            name, what);
             break;
         }
@@ -44,6 +51,8 @@ bool envelope_read(struct scanner *scanner, const char *what, struct transaction
             const char *text = scanner_value(scanner);
             if (text)
                 *texts[member] = text;
+        } else if (g_str_equal(MEMBERS[member], "priority")) {
+            read_priority(scanner, transaction);
         } else if (!scanner_take(scanner, "null") && !read_records(scanner, read_record, context)) {
             return false;
         }

@@ -85,5 +85,15 @@ static inline int64_t transaction_ready_at(const struct transaction *transaction
                                                           : transaction->accepted_at;
 }
 
+#define PRIORITY_RULE "a whole number from 1, which goes first, to 9"
+
+/* 0 unless the text is a priority. */
+static inline uint8_t priority_from_text(const char *text)
+{
+    return *text >= '0' + PRIORITY_FIRST && *text <= '0' + PRIORITY_LAST && !text[1]
+               ? (uint8_t)(*text - '0')
+               : 0;
+}
+
 /* Checks the text that a client gives beside the records. Returns NULL, or the fault. */
 const char *transaction_check_heading(const struct transaction *transaction);

@@ -180,7 +180,7 @@ void routing_apply(struct dispatcher *dispatcher)
     for (guint i = 0; i < refdata->programs->len; i++)
         place_program(dispatcher, refdata->programs->pdata[i]);
     g_ptr_array_set_size(dispatcher->flow_queue->backlogs, 0);
-    dispatcher->flows->cursor = 1;
+    memset(dispatcher->flows->cursors, 0, sizeof dispatcher->flows->cursors);
     for (guint i = 0; i < refdata->flows->len; i++)
         place_known_type(((struct flow *)refdata->flows->pdata[i])->name, NULL,
                          dispatcher->flow_queue);

@@ -293,8 +293,9 @@ bool wait_reason_is_delayed(struct dispatcher *dispatcher, struct entry *entry)
            flow_wait_of_holder(dispatcher, entry, NULL).delayed;
 }
 
-static char *waits_for_worker(const struct queue *queue)
+static char *waits_for_worker(const struct queue *queue, unsigned priority)
 {
+    bool is_outranked = backlog_priorities(queue->backlogs) & ((1U << priority) - 1);
     unsigned busy = 0;
     unsigned waiting = 0;
     for (guint i = 0; i < queue->workers->len; i++) {
@@ -303,7 +304,8 @@ static char *waits_for_worker(const struct queue *queue)
         waiting += worker->locks.owner.awaited != NULL;
     }
     if (waiting == 0 || busy < queue->settings.workers)
-        return g_strdup_printf("its turn on monitor %s", queue->settings.monitor);
+        return g_strdup_printf("its turn on monitor %s%s", queue->settings.monitor,
+                               is_outranked ? ", which has more urgent work" : "");
     return g_strdup_printf("a worker of monitor %s, where %u of %u wait%s for a record; "
                            "see \"txnmon locks\"",
                            queue->settings.monitor, waiting, busy, waiting == 1 ? "s" : "");
@@ -372,7 +374,7 @@ static char *waits_for_monitor(const struct entry *entry)
                                type->route->cause);
     if (waits_for_poll(entry))
         return g_strdup_printf("the next poll of monitor %s", queue->settings.monitor);
-    return waits_for_worker(queue);
+    return waits_for_worker(queue, ledger_priority(entry));
 }
 
 static char *waits_for_barrier(struct store *store, struct entry *entry, uint64_t id)

@@ -21,7 +21,7 @@ enum {
 struct flows *flows_new(struct work *work)
 {
     struct flows *flows = g_new(struct flows, 1);
-    *flows = (struct flows){work, work->site, .backlogs = g_ptr_array_new(), .cursor = 1};
+    *flows = (struct flows){work, work->site, .backlogs = g_ptr_array_new()};
     return flows;
 }
 
@@ -361,24 +361,37 @@ static void begin_if_waiting(struct flows *flows, struct entry *entry)
     begin(flows, id);
 }
 
-void flows_step(struct flows *flows)
+/* Returns whether any may be left. */
+static bool begin_some(struct flows *flows, unsigned priority)
 {
     struct search search =
-        work_search(flows->site->store, flows->cursor, BACKLOG_STATE(TXNMON_STATE_WAITING),
-                    flows->backlogs, SEARCH_BUDGET);
+        work_search(flows->site->store, flows->cursors[priority] + 1,
+                    BACKLOG_STATE(TXNMON_STATE_WAITING), flows->backlogs, SEARCH_BUDGET);
+    search.priority = priority;
     struct entry entry;
-    int left = FLOWS_IN_A_TURN;
-    for (; left > 0 && flows->woken.length > 0; left--) {
+    for (int left = FLOWS_IN_A_TURN;
+         left > 0 && ledger_search(flows->site->store, &search, &entry);) {
+        left -= !entry.progress;
+        begin_if_waiting(flows, &entry);
+    }
+    flows->cursors[priority] = search.from - 1;
+    return search.from <= search.last;
+}
+
+void flows_step(struct flows *flows)
+{
+    struct entry entry;
+    for (int left = FLOWS_IN_A_TURN; left > 0 && flows->woken.length > 0; left--) {
         g_autofree uint64_t *id = g_queue_pop_head(&flows->woken);
         if (ledger_load(flows->site->store, *id, &entry))
             begin_if_waiting(flows, &entry);
     }
-    while (left > 0 && ledger_search(flows->site->store, &search, &entry)) {
-        left -= !entry.progress;
-        begin_if_waiting(flows, &entry);
-    }
-    flows->cursor = search.from;
-    flows->behind = flows->woken.length > 0 || search.from <= search.last;
+    flows->behind = false;
+    unsigned priorities = backlog_priorities(flows->backlogs);
+    for (unsigned priority = PRIORITY_FIRST; priorities >> priority; priority++)
+        if (priorities & 1U << priority && begin_some(flows, priority))
+            flows->behind = true;
+    flows->behind |= flows->woken.length > 0;
     if (flows->behind)
         site_turn_by(flows->site, 0);
 }
@@ -396,7 +409,7 @@ void flows_note_move(struct flows *flows, const struct entry *before, const stru
         resume(flows, id);
     } else if (after->state == TXNMON_STATE_WAITING &&
                g_ptr_array_find(flows->backlogs, after->backlog, NULL)) {
-        if (id < flows->cursor)
+        if (id <= flows->cursors[ledger_priority(after)])
             g_queue_push_tail(&flows->woken, g_memdup2(&id, sizeof id));
         site_turn_by(flows->site, 0);
     }

@@ -12,9 +12,10 @@ struct flows {
     struct work *work;
     struct site *site;
     GPtrArray *backlogs; /* of the types that are flows; whoever routes types fills it */
-    uint64_t cursor;     /* waiting flows below this id have begun, or are among the woken */
-    GQueue woken;        /* of ids that have come to wait since */
-    bool behind;         /* some may have yet to begin */
+    /* The waiting flows of each priority up to its id have begun, or are among the woken. */
+    uint64_t cursors[PRIORITY_LAST + 1];
+    GQueue woken;                /* of ids that have come to wait since */
+    bool behind;                 /* some may have yet to begin */
     struct records_builder data; /* the data object that was built last */
 };
 

@@ -38,6 +38,11 @@ static json_object *describe(struct call *call, const struct report *report)
 {
     struct report heading = *report;
     heading.transaction.records = heading.outputs = (struct records){0};
+    if (!heading.transaction.priority) {
+        const struct program *program =
+            refdata_program_for_type(call->site->refdata, heading.transaction.type);
+        heading.transaction.priority = program ? (uint8_t)program->priority : PRIORITY_DEFAULT;
+    }
     json_object *object = render_report(&heading);
     if (report->outputs.count > 0)
         attach_records(call, object, "outputs", &report->outputs);

@@ -42,15 +42,19 @@ static const struct action {
      "only held work can be released", false},
     {"interrupt", IN(RUNNING), 0, TXNMON_STATE_FAILED, "only running work can be interrupted",
      false},
+    /* Of the priority alone. It keeps the state, and no other action has this `to`. */
+    {"edit", IN(WAITING) | IN_DELAY | IN(HELD) | IN(FAILED) | IN(IN_DOUBT), 0, TXNMON_STATE_RUNNING,
+     "only unfinished work that is not running can be given a priority", true},
 };
 
 /* One operator's command. It can outlast their connection, so its texts are its request's. */
 struct repair {
     struct subsystem *subsystem;
-    const struct action *action; /* NULL for an edit, or the hold of a queue */
+    const struct action *action; /* NULL for the edit operation, or the hold of a queue */
     const char *user;
     const char *reason;
-    bool goes_on; /* the steps after a skipped one may run */
+    uint64_t priority; /* for the action "edit" */
+    bool goes_on;      /* the steps after a skipped one may run */
     uint64_t changed;
     uint64_t unchanged;
 };
@@ -61,6 +65,7 @@ static struct repair repair_of(struct subsystem *subsystem, json_object *request
         .subsystem = subsystem,
         .user = user,
         .reason = member_text(request, "reason"),
+        .priority = member_count(request, "priority"),
         .goes_on = member_flag(request, "go_on"),
     };
     for (size_t i = 0; i < G_N_ELEMENTS(actions); i++)
@@ -72,6 +77,18 @@ static struct repair repair_of(struct subsystem *subsystem, json_object *request
 static struct repair repair_of_call(const struct call *call)
 {
     return repair_of(subsystem_of(call), call->request, call->connection->user);
+}
+
+static bool check_priority(struct call *call)
+{
+    uint64_t priority = member_count(call->request, "priority");
+    return (priority >= PRIORITY_FIRST && priority <= PRIORITY_LAST) ||
+           !call_refuse(call, TXNMON_INVALID, "the priority must be " PRIORITY_RULE);
+}
+
+static bool sets_priority(const struct repair *repair)
+{
+    return repair->action->to == TXNMON_STATE_RUNNING;
 }
 
 bool repair_check_reason(struct call *call)
@@ -173,8 +190,28 @@ static char *final_message(const struct repair *repair, const struct entry *entr
                            repair->user, *cause ? " after: " : "", cause);
 }
 
+static void apply_priority(const struct repair *repair, struct entry *entry)
+{
+    json_object *before = json_object_new_object();
+    member_add_count(before, "priority", ledger_priority(entry));
+    record(repair, entry, repair->action->name, before);
+    struct move move = work_move_to(entry, entry->state);
+    move.priority = (unsigned)repair->priority;
+    work_move(repair->subsystem->work, entry, move);
+}
+
+static bool applies_to(const struct repair *repair, const struct entry *entry)
+{
+    return repair->action->changes & condition_of(repair, entry) &&
+           !(sets_priority(repair) && entry->transaction.priority == repair->priority);
+}
+
 static void apply(const struct repair *repair, struct entry *entry)
 {
+    if (sets_priority(repair)) {
+        apply_priority(repair, entry);
+        return;
+    }
     struct subsystem *subsystem = repair->subsystem;
     enum txnmon_state to = repair->action->to;
     uint64_t id = entry->transaction.id;
@@ -202,14 +239,14 @@ static void apply(const struct repair *repair, struct entry *entry)
         scheduler_note_retry(job, id);
 }
 
-/* Retrying or skipping a flow does the same to its steps. Returns whether any changed. */
+/* Retrying, skipping or editing a flow does the same to its steps. Returns whether any changed. */
 static bool apply_to_steps(const struct repair *repair, const GArray *ids)
 {
     bool changed = false;
     for (guint i = 0; i < ids->len; i++) {
         struct entry step;
         if (ledger_load(repair->subsystem->site->store, g_array_index(ids, uint64_t, i), &step) &&
-            repair->action->changes & condition_of(repair, &step)) {
+            applies_to(repair, &step)) {
             apply(repair, &step);
             changed = true;
         }
@@ -244,7 +281,7 @@ static void repair_one(struct repair *repair, struct entry *entry)
         *(give_up(repair, entry) ? &repair->changed : &repair->unchanged) += 1;
         return;
     }
-    bool changes = action->changes & condition_of(repair, entry) && !would_overlap(repair, entry);
+    bool changes = applies_to(repair, entry) && !would_overlap(repair, entry);
     g_autoptr(GArray) steps =
         entry->progress && action->reaches_steps ? flows_open_steps(entry) : NULL;
     if (changes)
@@ -455,6 +492,7 @@ static bool repair_filtered(struct call *call)
     member_add_text(progress, "action", member_text(call->request, "action"));
     member_add_text(progress, "user", call->connection->user);
     member_add_text(progress, "reason", member_text(call->request, "reason"));
+    member_add_count(progress, "priority", member_count(call->request, "priority"));
     member_add_flag(progress, "go_on", member_flag(call->request, "go_on"));
     member_add_count(progress, "restored_at",
                      (uint64_t)store_totals(call->site->store)->restored_at);
@@ -471,7 +509,8 @@ bool repair_transactions(struct call *call)
     json_object *ids = member_array(call->request, "ids");
     if (!repair_of_call(call).action || (!ids && !member_object(call->request, "filter")))
         return call_refuse(call, TXNMON_INVALID, "a repair needs an action, and ids or a filter");
-    if (!repair_check_reason(call))
+    const struct repair repair = repair_of_call(call);
+    if (!repair_check_reason(call) || (sets_priority(&repair) && !check_priority(call)))
         return true;
     if (requests_of(call)->repair)
         return false;

@@ -215,6 +215,11 @@ static bool read_follow_on(PyObject *heading, PyObject *records, struct request 
         if (value && !objects_to_text(value, members[i].text))
             return false;
     }
+    const char *priority = "";
+    PyObject *given = PyDict_GetItemString(heading, "priority");
+    if (given && !objects_to_text(given, &priority))
+        return false;
+    follow_on->priority = priority_from_text(priority);
     for (Py_ssize_t i = 0; i < PyList_Size(records); i++) {
         if (!objects_to_pairs(PyList_GetItem(records, i), host.pairs))
             return false;

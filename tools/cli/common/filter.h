@@ -18,9 +18,12 @@ struct filter {
 };
 
 #define FILTER_OPTIONS(filter)                                                                     \
+    OPTION_TEXT("key", &(filter)->key, "KEY", "Only those with this key"),                         \
+        FILTER_OPTIONS_BUT_KEY(filter)
+
+#define FILTER_OPTIONS_BUT_KEY(filter)                                                             \
     OPTION_TEXT("state", &(filter)->state, "STATE", "Only those in this state"),                   \
         OPTION_TEXT("type", &(filter)->type, "TYPE", "Only those of this type"),                   \
-        OPTION_TEXT("key", &(filter)->key, "KEY", "Only those with this key"),                     \
         OPTION_TEXT("job", &(filter)->job, "JOB", "Only those with this job name"),                \
         OPTION_TEXT("batch", &(filter)->batch, "N", "Only those of this batch"),                   \
         OPTION_TEXT("origin", &(filter)->origin, "ORIGIN",                                         \

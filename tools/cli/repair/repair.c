@@ -220,31 +220,73 @@ static bool add_fields(const struct invocation *invocation, char **removed, json
     return true;
 }
 
+static bool edit_priority(struct invocation *invocation, json_object *chosen, uint8_t priority,
+                          const char *reason, GError **error)
+{
+    char **ids = invocation->arguments;
+    g_autoptr(json_object) request = connection_request("repair");
+    member_add_text(request, "action", "edit");
+    member_add_count(request, "priority", priority);
+    if (!*ids)
+        json_object_object_add(request, "filter", json_object_get(chosen));
+    return (!*ids || add_ids(request, ids, error)) &&
+           argument_add_text(request, "reason", reason, error) &&
+           invocation_connection(invocation, error) &&
+           change_transactions(invocation, request, error);
+}
+
+static bool has_only_ids(char **words)
+{
+    for (; *words; words++)
+        if (strchr(*words, '='))
+            return false;
+    return true;
+}
+
 static bool edit_run(struct invocation *invocation, GError **error)
 {
     g_autofree char *record = NULL;
-    g_autofree char *key = NULL;
+    g_autofree char *given_priority = NULL;
+    g_auto(Filter) filter = {0};
     g_autofree char *reason = NULL;
     g_auto(GStrv) removed = NULL;
     const GOptionEntry options[] = {
         OPTION_TEXT("record", &record, "N", "Which record, from 1; needed if there are several"),
-        OPTION_TEXT("key", &key, "KEY", "The new key"),
         OPTION_TEXTS("remove", &removed, "NAME", "Remove this field"),
+        OPTION_TEXT("priority", &given_priority, "N", "The new priority, from 1 to 9"),
         OPTION_REASON(&reason),
+        OPTION_TEXT("key", &filter.key, "KEY", "The new key; with no id, only those with this key"),
+        FILTER_OPTIONS_BUT_KEY(&filter),
         G_OPTION_ENTRY_NULL,
     };
+    uint8_t priority;
+    g_autoptr(json_object) chosen = json_object_new_object();
+    if (!invocation_parse(invocation, options, 0, INVOCATION_ANY, error) ||
+        !argument_priority(given_priority, &priority, error))
+        return false;
+    g_autofree char *key = invocation->count > 0 ? g_steal_pointer(&filter.key) : NULL;
+    if (!filter_add(&filter, chosen, error))
+        return false;
+    bool has_filters = json_object_object_length(chosen) > 0;
+    if (has_filters == (invocation->count > 0) || (has_filters && !priority))
+        return invocation_misuse(invocation, error, "give an id, or else --priority and filters");
+    if (priority && (key || record || removed || !has_only_ids(invocation->arguments)))
+        return invocation_misuse(invocation, error, "change the priority in an edit of its own");
+    if (priority)
+        return edit_priority(invocation, chosen, priority, reason, error);
+
     g_autoptr(json_object) request = connection_request("edit");
     uint64_t id;
     uint64_t number = 0;
-    if (!invocation_parse(invocation, options, 1, INVOCATION_ANY, error) ||
-        !argument_number("the id", invocation->arguments[0], 1, &id, error) ||
+    if (!argument_number("the id", invocation->arguments[0], 1, &id, error) ||
         !argument_number("--record", record, 1, &number, error) ||
         !argument_add_text(request, "key", key, error) ||
         !argument_add_text(request, "reason", reason, error))
         return false;
     bool has_fields = invocation->count > 1 || removed;
     if (!has_fields && !key)
-        return invocation_misuse(invocation, error, "give NAME=VALUE, --remove or --key");
+        return invocation_misuse(invocation, error,
+                                 "give NAME=VALUE, --remove, --key or --priority");
     if (has_fields || number > 0) {
         json_object *change = json_object_new_object();
         json_object_array_add(member_add_array(request, "changes"), change);
@@ -268,10 +310,12 @@ static bool edit_run(struct invocation *invocation, GError **error)
 const struct command edit_command = {
     .name = "edit",
     .usage = "ID [--record N] [--key KEY] [--remove NAME] [NAME=VALUE...]",
-    .summary = "Correct a transaction's key or fields",
+    .summary = "Correct a transaction's key, fields or priority",
     .details = "Its state stays as it is, so a failed one needs retry afterwards. The values\n"
-               "before the edit are kept in its history.",
-    .example = "  txnmon edit 7 Quantity=6 --reason 'typed as 6O' && txnmon retry 7",
+               "before the edit are kept in its history. --priority stands alone, and takes\n"
+               "several ids, or the filters of list.",
+    .example = "  txnmon edit 7 Quantity=6 --reason 'typed as 6O' && txnmon retry 7\n"
+               "  txnmon edit --batch 3 --priority 9 --reason 'it can wait'",
     .reports = true,
     .run = edit_run,
 };

@@ -8,6 +8,7 @@ struct submit_options {
     char *key;
     char *job;
     char *token;
+    char *priority;
     char *at;
     char *after;
     char *timeout;

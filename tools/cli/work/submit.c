@@ -150,6 +150,8 @@ static bool submit(struct invocation *invocation, const struct submit_options *o
     if (fault)
         return failure_set(error, FAILURE_INVALID, "%s", fault);
     common.token = "";
+    if (!argument_priority(options->priority, &common.priority, error))
+        return false;
     if (!read_due(options, &common.due_at, error))
         return false;
 
@@ -177,6 +179,7 @@ static bool submit_run(struct invocation *invocation, GError **error)
         OPTION_TEXT("key", &options.key, "KEY", "Keep the order of all that has this key"),
         OPTION_TEXT("job", &options.job, "JOB", "A name to find the work and its messages by"),
         OPTION_TEXT("token", &options.token, "TOKEN", "Make it safe to submit this again"),
+        OPTION_TEXT("priority", &options.priority, "N", "From 1, which goes first, to 9"),
         OPTION_TEXT("at", &options.at, "TIME", "Run it at a time, such as 22:00"),
         OPTION_TEXT("after", &options.after, "SECONDS", "Run it this much later"),
         OPTION_FLAG("wait", &options.wait, "Wait until it has been processed"),

@@ -40,6 +40,8 @@ static bool write_line(const struct connector_task *task, const struct transacti
         member_add_text(request, "job", transaction->job);
     if (*transaction->token)
         member_add_text(request, "token", transaction->token);
+    if (transaction->priority)
+        member_add_count(request, "priority", transaction->priority);
     json_object_object_add(request, "records", render_records(&transaction->records));
     fprintf(file, "%s\n", member_line(request));
     return true;
@@ -141,6 +143,7 @@ static bool spool_rows(const struct submission *submission, const struct connect
         return false;
     enum txnmon_status status;
     do {
+        transaction.priority = submission->common.priority;
         if (!write_line(task, &transaction, spool, error))
             return false;
         ++*count;

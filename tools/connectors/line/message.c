@@ -26,6 +26,7 @@ static txnmon_request *request_of(const struct transaction *transaction, const c
     txnmon_request_set_key(request, transaction->key);
     txnmon_request_set_job(request, transaction->job);
     txnmon_request_set_token(request, transaction->token);
+    txnmon_request_set_priority(request, transaction->priority);
     txnmon_request_set_origin(request, origin);
     connector_add_records(request, &transaction->records);
     return request;
@@ -94,6 +95,7 @@ static json_object *render(const txnmon_txn *txn)
                 .step = txnmon_txn_step(txn),
                 .user = txnmon_txn_user(txn),
                 .attempts = txnmon_txn_attempts(txn),
+                .priority = (uint8_t)txnmon_txn_priority(txn),
                 .rerun = txnmon_txn_rerun(txn),
                 .accepted_at = txnmon_txn_accepted_at(txn),
             },

@@ -43,6 +43,7 @@ static const struct relation_column columns[] = {
     {"record_count", .type = {VALUE_NUMBER}},
     {"business_date", .type = {VALUE_DATE}},
     {"after_close", .type = {VALUE_NUMBER}},
+    {"priority", .type = {VALUE_NUMBER}},
 };
 
 struct list_cursor {

@@ -99,6 +99,7 @@ class Client:
     hold = blocking(_repairs.hold)
     release = blocking(_repairs.release)
     edit = blocking(_repairs.edit)
+    set_priority = blocking(_repairs.set_priority)
 
     @overload
     def wait(self, id: int, /, *, timeout: float | None = None) -> Result:
@@ -259,13 +260,16 @@ def submit(
     key: Value | None = None,
     job: Value | None = None,
     token: Value | None = None,
+    priority: int | None = None,
     at: datetime | None = None,
     after: float | timedelta | None = None,
     site: SitePath = None,
 ) -> int:
     """`Client.submit`, on a connection of its own."""
     with Client(site) as client:
-        return client.submit(type, *records, key=key, job=job, token=token, at=at, after=after)
+        return client.submit(
+            type, *records, key=key, job=job, token=token, priority=priority, at=at, after=after
+        )
 
 
 def call(
@@ -274,6 +278,7 @@ def call(
     key: Value | None = None,
     job: Value | None = None,
     token: Value | None = None,
+    priority: int | None = None,
     at: datetime | None = None,
     after: float | timedelta | None = None,
     site: SitePath = None,
@@ -282,5 +287,13 @@ def call(
     """`Client.call`, on a connection of its own."""
     with Client(site) as client:
         return client.call(
-            type, *records, key=key, job=job, token=token, at=at, after=after, timeout=timeout
+            type,
+            *records,
+            key=key,
+            job=job,
+            token=token,
+            priority=priority,
+            at=at,
+            after=after,
+            timeout=timeout,
         )

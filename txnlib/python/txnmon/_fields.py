@@ -51,6 +51,15 @@ def text_of(value: Any) -> str:
     )
 
 
+def priority_of(given: object) -> int:
+    """0 for None."""
+    if given is None:
+        return 0
+    if isinstance(given, bool) or not isinstance(given, int) or not 1 <= given <= 9:
+        raise ValueError(f"a priority is a whole number from 1 to 9, not {given!r}")
+    return given
+
+
 def fields_of(record: Record) -> dict[str, str]:
     """None is an absent field."""
     if not isinstance(record, Mapping):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from ._error import Error
-from ._fields import Record, Value, text_of
+from ._fields import Record, Value, priority_of, text_of
 from ._looking import filter_of
 from ._plans import Ids, Plan, count_of, ids_of, operate
 from ._results import Repaired
@@ -22,7 +22,7 @@ def repair(
     ids: tuple[Ids | str, ...],
     reason: str | None,
     filters: Mapping[str, object],
-    go_on: bool = False,
+    **more: object,
 ) -> Plan[Repaired]:
     chosen = filter_of(filters)
     if unset := [name for name in filters if name not in chosen]:
@@ -30,7 +30,7 @@ def repair(
     if bool(ids) == bool(chosen):
         raise Error("give either ids or filters, such as key", "invalid")
     request: dict[str, object] = {"ids": ids_of(ids)} if ids else {"filter": chosen}
-    return change({"op": "repair", "action": action, "go_on": bool(go_on), **request}, reason)
+    return change({"op": "repair", "action": action, **more, **request}, reason)
 
 
 def retry(*ids: Ids, reason: str | None = None, **filters: object) -> Plan[Repaired]:
@@ -42,7 +42,7 @@ def skip(
     *ids: Ids, reason: str | None = None, go_on: bool = False, **filters: object
 ) -> Plan[Repaired]:
     """Gives transactions up, and lets the rest of their keys pass."""
-    return repair("skip", ids, reason, filters, go_on)
+    return repair("skip", ids, reason, filters, go_on=bool(go_on))
 
 
 def resolve(*ids: Ids, reason: str | None = None, **filters: object) -> Plan[Repaired]:
@@ -72,6 +72,13 @@ def set_held(
     if len(ids) + len(filters) == 1 and isinstance(queue, str):
         return change({"op": "hold_queue", "queue": text_of(queue), "held": held}, reason)
     return repair("hold" if held else "release", ids, reason, filters)
+
+
+def set_priority(
+    *ids: Ids, priority: int, reason: str | None = None, **filters: object
+) -> Plan[Repaired]:
+    """Gives unfinished transactions another priority, as `edit --priority` does."""
+    return repair("edit", ids, reason, filters, priority=priority_of(priority))
 
 
 def edit(

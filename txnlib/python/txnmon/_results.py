@@ -53,6 +53,7 @@ class Report(Members):
     user: str
     token: str | None
     attempts: int
+    priority: int
     message: str
     outputs: Mapping[str, str]
     records: Sequence[Mapping[str, str]]

@@ -152,6 +152,7 @@ class Client:
     hold = awaited(_repairs.hold)
     release = awaited(_repairs.release)
     edit = awaited(_repairs.edit)
+    set_priority = awaited(_repairs.set_priority)
 
     @overload
     async def wait(self, id: int, /, *, timeout: float | None = None) -> Result:

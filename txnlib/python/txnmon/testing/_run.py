@@ -38,6 +38,12 @@ class FollowOn:
     key: str = ""
     job: str | None = None
     token: str | None = None
+    priority: int | None = None
+
+
+def follow_on_of(heading: Mapping[str, str], records: list[dict[str, str]]) -> FollowOn:
+    members: dict[str, Any] = {**heading, "priority": int(heading.get("priority", 0)) or None}
+    return FollowOn(records=[*map(Fields, records)], **members)
 
 
 @dataclass(frozen=True)
@@ -160,6 +166,6 @@ def run(
         unchanged = {name: before.get(name, {}) for name in after}
         return Attempt(outcome, message, Fields(outputs), [], unchanged, backend.reports)
     follow_ons = [
-        FollowOn(records=[*map(Fields, records)], **heading) for heading, records in backend.follow_ons
+        follow_on_of(heading, records) for heading, records in backend.follow_ons
     ]
     return Attempt(outcome, message, Fields(outputs), follow_ons, after, backend.reports)
