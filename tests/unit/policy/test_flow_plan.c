@@ -66,7 +66,7 @@ static void finish_one(void)
 {
     unsigned index = below(world.plan.count);
     while (world.steps[index].stage != FLOW_OPEN && world.steps[index].undo != FLOW_OPEN)
-        index = (index + 1) % world.plan.count;
+        index = below(world.plan.count);
     struct planned_step *step = &world.steps[index];
     enum flow_stage stage = below(5) ? FLOW_DONE : FLOW_NOT_DONE;
     world.open--;
