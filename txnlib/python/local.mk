@@ -4,6 +4,7 @@ dist_pythonpackage_DATA = \
 	txnlib/python/txnmon/__init__.py \
 	txnlib/python/txnmon/_backend.py \
 	txnlib/python/txnmon/_channel.py \
+	txnlib/python/txnmon/_claims.py \
 	txnlib/python/txnmon/_client.py \
 	txnlib/python/txnmon/_connection.py \
 	txnlib/python/txnmon/_error.py \

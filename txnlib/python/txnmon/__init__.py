@@ -8,7 +8,7 @@ from ._transaction import Ended, Failed, Rejected, Retry, Transaction
 # A handler that is not dedicated starts for each transaction, so it loads none of these.
 _LAZY = {
     **dict.fromkeys(["Client", "Pending", "call", "connect", "submit"], "_client"),
-    **dict.fromkeys(["Report", "Result"], "_results"),
+    **dict.fromkeys(["Claim", "Report", "Result"], "_results"),
     "aio": "aio",
     "testing": "testing",
 }
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from . import aio
     from . import testing as testing
     from ._client import Client, Pending, call, connect, submit
-    from ._results import Report, Result
+    from ._results import Claim, Report, Result
 else:
 
     def __getattr__(name):
@@ -35,6 +35,7 @@ else:
 
 __version__ = "1.0.0"
 __all__ = [
+    "Claim",
     "Client",
     "Ended",
     "Error",

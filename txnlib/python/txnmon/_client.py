@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import Any, Concatenate, ParamSpec, TypeVar, overload
 
-from . import _looking, _repairs, _submitting
+from . import _claims, _looking, _repairs, _submitting
 from ._connection import Connection
 from ._error import Error
 from ._fields import Record, Value
@@ -100,6 +100,11 @@ class Client:
     release = blocking(_repairs.release)
     edit = blocking(_repairs.edit)
     set_priority = blocking(_repairs.set_priority)
+    claim = blocking(_claims.claim)
+    claim_many = blocking(_claims.claim_many)
+    extend = blocking(_claims.extend)
+    finish = blocking(_claims.finish)
+    give_back = blocking(_claims.give_back)
 
     @overload
     def wait(self, id: int, /, *, timeout: float | None = None) -> Result:
@@ -168,7 +173,7 @@ class Client:
         with self._lock:
             if self._is_closed:
                 raise Error("the client is closed")
-            if lane == "batch":
+            if lane == "own":
                 return Connection(self.site)
             if lane in self._connections and not self._connections[lane].is_usable():
                 self._connections.pop(lane).close()
@@ -195,7 +200,7 @@ class Client:
             connection.withdraw(step.exchanges)
 
     def _run(self, plan: Plan[T]) -> T:
-        batch: Connection | None = None
+        own: Connection | None = None
         failure: Error | None = None
         try:
             while True:
@@ -209,17 +214,17 @@ class Client:
                     time.sleep(step.waits)
                     continue
                 try:
-                    if step.lane != "batch":
+                    if step.lane != "own":
                         connection = self._alone(self._connection, step.lane)
                     else:
-                        connection = batch = batch or self._connection("batch")
+                        connection = own = own or self._connection("own")
                 except Error as error:
                     failure = error
                     continue
                 self._alone(self._take, step, connection, step.is_over)
         finally:
-            if batch:
-                batch.close()
+            if own:
+                own.close()
 
     def _send(self, step: Step) -> Pending:
         (exchange,) = step.exchanges

@@ -8,8 +8,8 @@ from . import _wire as wire
 from ._error import Error
 
 # The subsystem stops reading a connection on which many requests wait, so they have one to
-# themselves. A batch needs its own, since it is abandoned by closing that.
-Lane = Literal["requests", "waits", "batch"]
+# themselves. A batch or a wait for a claim needs its own, since it is abandoned by closing that.
+Lane = Literal["requests", "waits", "own"]
 
 LARGEST_REQUEST = wire.LARGEST_TRANSACTION + (1 << 20)
 

@@ -59,8 +59,20 @@ def events_of(members: dict[str, Any], attached: bytes) -> list[dict[str, Any]]:
 
 def show(id: int) -> Plan[Report]:
     """One transaction, with its records and its history."""
-    request: dict[str, object] = {"op": "show", "id": count_of("an id", id)}
-    page, attached = yield from operate({**request, "records": ALL_RECORDS})
+    return (yield from show_many([count_of("an id", id)]))[0]
+
+
+def show_many(ids: list[int]) -> Plan[list[Report]]:
+    operations = [Operation({"op": "show", "id": id, "records": ALL_RECORDS}) for id in ids]
+    yield Step(operations)
+    reports = []
+    for operation in operations:
+        reports.append((yield from with_history(*operation.answer())))
+    return reports
+
+
+def with_history(page: dict[str, Any], attached: bytes) -> Plan[Report]:
+    request = {"op": "show", "id": page["id"]}
     report, history = report_of(page, attached), events_of(page, attached)
     # Events that come meanwhile are left out, as they would not agree with the rest.
     while page.get("next") and len(history) < report["events"]:

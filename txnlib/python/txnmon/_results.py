@@ -66,6 +66,12 @@ class Report(Members):
         return self.__getattr__("due_at") if "due_at" in self else None
 
 
+class Claim(Report):
+    """A transaction of a remote program, with the text that extends or finishes it."""
+
+    claim: str
+
+
 class Repaired(Members):
     changed: int
     unchanged: int

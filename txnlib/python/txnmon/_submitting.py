@@ -198,7 +198,7 @@ def submit_many(
 
     # With no fingerprint, the subsystem makes its own for the batch's token.
     publish = Exchange(wire.BATCH_PUBLISH, wire.number(0), changes=True)
-    yield Step([publish], "batch")
+    yield Step([publish], "own")
     reader = publish.reply()
     _batch, first, count, left_out = (reader.number() for _ in range(4))
     if left_out:
@@ -208,7 +208,7 @@ def submit_many(
 
 def stage(kind: int, body: bytes | bytearray) -> Plan[None]:
     exchange = Exchange(kind, body)
-    yield Step([exchange], "batch")
+    yield Step([exchange], "own")
     exchange.check()
 
 
@@ -219,7 +219,7 @@ def ids_by_token(tokens: list[bytes], next_new: int) -> Plan[list[int]]:
         page = tokens[start : start + PAGE]
         asked = {token: Exchange(wire.FIND_TOKEN, token) for token in page if token != b"\0"}
         if asked:
-            yield Step(list(asked.values()), "batch")
+            yield Step(list(asked.values()), "own")
         try:
             for token in page:
                 ids.append(asked[token].reply().number() if token in asked else next_new)

@@ -13,6 +13,7 @@ HEADER = struct.Struct("<IIBB")  # the body's size, tag, version, kind
 REPLY, REFUSAL = 1, 2
 SUBMIT, CALL, WAIT, FIND_TOKEN = 10, 11, 12, 14
 BATCH_BEGIN, BATCH_ROWS, BATCH_PUBLISH, OPERATE = 15, 16, 17, 19
+CLAIM_WORK, EXTEND, FINISH, GIVE_BACK = 24, 25, 26, 27
 BATCH_AGAIN, BATCH_ROW_TOKENS = 1, 4
 
 # txnmon.h
@@ -69,6 +70,13 @@ def names_and_values(records: Sequence[Record]) -> tuple[bytes, bytes]:
     if len(packed[0]) + len(packed[1]) > LARGEST_TRANSACTION:
         raise Error("the transaction is larger than the limit of 64 MiB", "invalid")
     return packed
+
+
+def outputs(record: Record) -> bytes:
+    names, values = names_and_values([record])
+    if not values:
+        return number(0)
+    return number(1) + number(len(names)) + names + number(len(values)) + values
 
 
 class Rows:
@@ -166,3 +174,8 @@ class Reader:
         readers = {"t": self.text, "n": self.number, "b": self.counted}
         for part in parts.replace("-", ""):
             readers[part]()
+
+    def pass_report(self) -> None:
+        self.pass_row()
+        for read in self.number, self.number, self.number, self.text, self.records:
+            read()

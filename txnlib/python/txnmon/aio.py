@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Coroutine, Generator, Iterable
 from typing import Any, Concatenate, ParamSpec, TypeVar, overload
 
-from . import _looking, _repairs, _submitting
+from . import _claims, _looking, _repairs, _submitting
 from ._error import Error
 from ._link import Lane
 from ._plans import Ids, Plan, Step, time_left
@@ -153,6 +153,11 @@ class Client:
     release = awaited(_repairs.release)
     edit = awaited(_repairs.edit)
     set_priority = awaited(_repairs.set_priority)
+    claim = awaited(_claims.claim)
+    claim_many = awaited(_claims.claim_many)
+    extend = awaited(_claims.extend)
+    finish = awaited(_claims.finish)
+    give_back = awaited(_claims.give_back)
 
     @overload
     async def wait(self, id: int, /, *, timeout: float | None = None) -> Result:
@@ -197,7 +202,7 @@ class Client:
     def _connection(self, lane: Lane) -> Connection:
         if self._is_closed:
             raise Error("the client is closed")
-        if lane == "batch":
+        if lane == "own":
             return Connection(self.site)
         if lane in self._connections and not self._connections[lane].is_usable():
             self._connections.pop(lane).close()
@@ -206,7 +211,7 @@ class Client:
         return self._connections[lane]
 
     async def _run(self, plan: Plan[T]) -> T:
-        batch: Connection | None = None
+        own: Connection | None = None
         failure: Error | None = None
         try:
             while True:
@@ -220,17 +225,17 @@ class Client:
                     await asyncio.sleep(step.waits)
                     continue
                 try:
-                    if step.lane != "batch":
+                    if step.lane != "own":
                         connection = self._connection(step.lane)
                     else:
-                        connection = batch = batch or self._connection("batch")
+                        connection = own = own or self._connection("own")
                 except Error as error:
                     failure = error
                     continue
                 await connection.take(step, step.ends_at(self._timeout))
         finally:
-            if batch:
-                batch.close()
+            if own:
+                own.close()
 
 
 def connect(site: SitePath = None, *, timeout: float | None = None) -> Client:
