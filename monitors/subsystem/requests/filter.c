@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "monitors/subsystem/dispatch/leases.h"
 #include "monitors/subsystem/dispatch/worker.h"
 #include "monitors/subsystem/requests/business_date.h"
 #include "monitors/subsystem/requests/request.h"
@@ -102,7 +103,8 @@ bool filter_begin(struct filter *filter, struct call *call, json_object *members
     return false;
 }
 
-/* The workers know what is running, which spares a search of all that waits. */
+/* The workers know what they run, which spares a search of all that waits. Remote work is stored.
+ */
 static bool next_running(struct filter *filter, struct entry *entry)
 {
     struct subsystem *subsystem = filter->subsystem;
@@ -113,6 +115,14 @@ static bool next_running(struct filter *filter, struct entry *entry)
         for (struct workers_cursor at = {0}; (worker = workers_next(subsystem->dispatcher, &at));) {
             uint64_t id = claim_in_hand(worker);
             first = id >= search->from ? MIN(first, id) : first;
+        }
+        if (leases_count(subsystem->dispatcher->leases) > 0) {
+            uint64_t last = search->last;
+            search->last = first - 1;
+            bool is_found = ledger_search(subsystem->site->store, search, entry);
+            search->last = last;
+            if (is_found || search->from < first)
+                return is_found;
         }
         search->from = first + 1;
         if (first <= search->last && ledger_load(subsystem->site->store, first, entry) &&
