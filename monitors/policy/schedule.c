@@ -34,11 +34,12 @@ struct key_queue {
     uint32_t untimed; /* of both */
     uint32_t occupants;
     struct key_priority priority;
-    uint64_t reach;      /* see schedule_reach_key() */
-    struct ready *ready; /* where it is, or NULL */
-    uint32_t place;      /* there */
-    uint32_t counted;    /* what it adds to the `work` there */
-    uint8_t open_at;     /* the priority in whose `open_key_queues` it counts, or 0 */
+    uint64_t reach;             /* see schedule_reach_key() */
+    struct ready *ready;        /* where it is, or NULL */
+    uint32_t place;             /* there */
+    uint32_t counted;           /* what it adds to the `work` there */
+    uint8_t last_hold_priority; /* no hold has a later one */
+    uint8_t open_at;            /* the priority in whose `open_key_queues` it counts, or 0 */
     char key[];
 };
 
@@ -527,11 +528,31 @@ void schedule_hold(struct schedule *schedule, const struct hold *hold, const cha
         add_member(&queue->holds, hold, sizeof *hold);
     else
         remove_from(&queue->holds, hold);
+    queue->last_hold_priority = (uint8_t)MAX(queue->last_hold_priority, held ? hold->priority : 0);
     if (held && !hold->yields)
         add_member(&queue->firm_holds, hold, sizeof *hold);
     else
         remove_from(&queue->firm_holds, hold);
     refresh(schedule, queue);
+}
+
+void schedule_raise_holds(struct schedule *schedule, const char *key, uint64_t place,
+                          unsigned priority, hold_function *report, void *context)
+{
+    struct key_queue *queue = g_hash_table_lookup(schedule->key_queues, key);
+    if (!queue || !queue->holds || queue->last_hold_priority <= priority)
+        return;
+    GTreeNode *node = g_tree_node_first(queue->holds);
+    for (; node; node = g_tree_node_next(node)) {
+        struct hold *hold = g_tree_node_key(node);
+        if (hold->position > place)
+            return;
+        if (hold->priority > priority) {
+            hold->priority = priority;
+            report(hold, context);
+        }
+    }
+    queue->last_hold_priority = (uint8_t)priority;
 }
 
 void schedule_drop_holds(struct schedule *schedule)

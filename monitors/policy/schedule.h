@@ -50,7 +50,8 @@ int schedule_compare_placements(const void *a, const void *b, void *unused);
 struct hold {
     uint64_t position;
     uint64_t flow;
-    bool yields; /* to work that passes */
+    bool yields;       /* to work that passes */
+    unsigned priority; /* the flow's */
 };
 
 /* It is full when `window` transactions of one priority are ready. */
@@ -99,6 +100,11 @@ uint64_t schedule_next_barrier(const struct schedule *schedule, const char *key,
 void schedule_hold(struct schedule *schedule, const struct hold *hold, const char *key, bool held);
 
 void schedule_drop_holds(struct schedule *schedule);
+
+/* Gives `priority` to the less urgent holds that stop work behind `place`, and reports each. */
+typedef void hold_function(const struct hold *hold, void *context);
+void schedule_raise_holds(struct schedule *schedule, const char *key, uint64_t place,
+                          unsigned priority, hold_function *report, void *context);
 
 /* The flow whose hold stops work that stands behind the id `place`, or 0. */
 uint64_t schedule_holder(const struct schedule *schedule, const char *key, uint64_t place,

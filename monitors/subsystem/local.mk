@@ -45,6 +45,7 @@ libdispatch_a_SOURCES = \
 	monitors/subsystem/dispatch/scan.c monitors/subsystem/dispatch/scan.h \
 	monitors/subsystem/dispatch/routing.c monitors/subsystem/dispatch/routing.h \
 	monitors/subsystem/dispatch/timers.c monitors/subsystem/dispatch/timers.h \
+	monitors/subsystem/dispatch/urgent_flows.c monitors/subsystem/dispatch/urgent_flows.h \
 	monitors/subsystem/dispatch/window.c monitors/subsystem/dispatch/window.h \
 	monitors/subsystem/dispatch/worker.c monitors/subsystem/dispatch/worker.h
 

@@ -138,9 +138,21 @@ def test_steps_and_follow_ons_have_the_priority_that_their_parent_was_given(site
     assert site.text("sql", "select sum(priority) from transactions").split()[-1] == "42"
 
 
+def test_an_earlier_flow_of_an_urgent_key_goes_first_with_it(site):
+    load(site, 20000, 20000)
+    flow = site.submit("ORDER", "A")
+    urgent = site.submit("LATE", "A", "--priority", "2")
+    site.start()
+    site.wait_idle()
+    shown = site.show(flow)
+    assert (shown["priority"], shown["history"][0]["before"]["priority"]) == (2, 5)
+    assert shown["seq"] < site.show(urgent)["seq"] < site.show(20000)["seq"]
+
+
 def test_python_gives_priorities_as_a_client_and_in_a_handler(site):
     site.write("go.py", "import txnmon\ntxnmon.serve(lambda txn: txn.submit('ISS', priority=4))")
     site.configure(
+        N36=[{"monitor": "M", "queue": "Q"}],
         N37=[
             {"program": "GO", "transactions": ["GO"], "coprocess": ["python3", "go.py"]},
             {"program": "ISS", "transactions": ["ISS"], "command": ["true"]},
@@ -149,13 +161,16 @@ def test_python_gives_priorities_as_a_client_and_in_a_handler(site):
     client = """if True:
         import txnmon
         with txnmon.Client() as client:
+            client.hold("Q")
             client.submit("GO", priority=2)
             client.submit_many([{"type": "ISS", "priority": 1}, {"type": "ISS"}], priority=8)
             client.submit_many([{"type": "ISS", "priority": 1}, {"type": "ISS"}, {"type": "ISS"}])
             assert client.set_priority(6, priority=7).changed == 1
+            client.release("Q")
     """
+    site.start()
     site.execute("python3", "-Bc", client, env={"PYTHONPATH": str(SOURCE / "txnlib/python")})
-    run_all(site)
+    site.wait_idle()
     assert [each["priority"] for each in site.list()] == [2, 1, 8, 1, 5, 7, 4]
 
 

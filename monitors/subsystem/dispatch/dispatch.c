@@ -8,6 +8,7 @@
 #include "monitors/subsystem/dispatch/remote.h"
 #include "monitors/subsystem/dispatch/routing.h"
 #include "monitors/subsystem/dispatch/timers.h"
+#include "monitors/subsystem/dispatch/urgent_flows.h"
 #include "monitors/subsystem/dispatch/window.h"
 
 /* How long a worker that keeps no program open, or one beyond the first, stays without work. */
@@ -252,6 +253,7 @@ static void step_queue(struct queue *queue)
 void dispatch_step(struct dispatcher *dispatcher)
 {
     timers_step(dispatcher);
+    urgent_flows_step(dispatcher);
     remote_step(dispatcher);
     if (!store_may_work(dispatcher->site->store))
         dispatcher->flows->behind = false; /* no stop waits for room */

@@ -66,7 +66,7 @@ static void set_places(const struct entry *flow, json_object *progress, bool hol
 {
     struct store *store = queue_type_of(flow)->queue->site->store;
     const struct hold hold = {find_position(flow, progress), flow->transaction.id,
-                              .yields = !is_night_work(flow)};
+                              .yields = !is_night_work(flow), .priority = ledger_priority(flow)};
     dispatcher_of(flow)->has_places = true;
     holds = holds && !state_is_final(flow->state) && !lets_its_key_go_on(store, progress);
     /* It leaves the queues of all its finished steps first, since two steps may share one. */
@@ -136,11 +136,22 @@ uint64_t places_behind(const struct entry *entry)
     return (moved ? moved->position : flow) - 1;
 }
 
+static void note_outranked(const struct hold *hold, void *context)
+{
+    struct dispatcher *dispatcher = context;
+    g_queue_push_tail(&dispatcher->outranked, g_memdup2(hold, sizeof *hold));
+    site_turn_by(dispatcher->site, 0);
+}
+
 unsigned places_add_waiting(const struct entry *entry)
 {
     const struct transaction *work = &entry->transaction;
     const struct type *type = queue_type_of(entry);
     bool passes = is_night_work(entry);
+    /* A step that has only its program's priority is no more urgent than other flows are. */
+    if (dispatcher_of(entry)->has_places && (work->priority || !transaction_flow(work)))
+        schedule_raise_holds(type->queue->schedule, work->key, places_behind(entry),
+                             ledger_priority(entry), note_outranked, dispatcher_of(entry));
     if (*work->key && (passes || transaction_flow(work)))
         return schedule_add_behind(type->queue->schedule, work->id, work->key,
                                    queue_route_number(type), ledger_priority(entry),

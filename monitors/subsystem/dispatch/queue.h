@@ -96,9 +96,10 @@ struct dispatcher {
     GTree *not_due; /* of struct placement */
 
     /* See places.h. */
-    uint64_t placed;                 /* the flows below this id hold their places */
-    bool has_places;                 /* any was taken since places_follow() */
-    GHashTable *moved;               /* the positions of timed flows, by id */
+    uint64_t placed;   /* the flows below this id hold their places */
+    bool has_places;   /* any was taken since places_follow() */
+    GQueue outranked;  /* of struct hold: flows that are yet to be given these priorities */
+    GHashTable *moved; /* the positions of timed flows, by id */
     const struct reservation *night; /* the work that passes the day's places, or NULL */
 
     GHashTable *flow_waits; /* what each flow waits for, while one wait is being explained */

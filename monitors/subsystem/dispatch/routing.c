@@ -245,6 +245,7 @@ void routing_close(struct dispatcher *dispatcher)
     g_ptr_array_unref(dispatcher->routes);
     g_tree_unref(dispatcher->delays);
     g_tree_unref(dispatcher->not_due);
+    g_queue_clear_full(&dispatcher->outranked, g_free);
     g_hash_table_unref(dispatcher->moved);
     leases_free(dispatcher->leases);
     lock_table_free(dispatcher->locks);
