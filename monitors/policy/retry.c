@@ -53,6 +53,24 @@ int64_t retry_time_to_stop(int64_t timeout, int64_t grace)
     return MIN(timeout / 5, grace);
 }
 
+/* From 0 to 1. Multiples of the golden ratio spread consecutive ids evenly. */
+static double scatter(uint64_t id, uint32_t attempt)
+{
+    uint64_t turn = id * UINT64_C(0x9e3779b97f4a7c15) + attempt * UINT64_C(0x6a09e667f3bcc909);
+    return (double)turn / (double)UINT64_MAX;
+}
+
+int64_t retry_choose_delay(const struct program *program, struct verdict verdict, uint64_t id,
+                           int64_t named)
+{
+    if (verdict.state != TXNMON_STATE_WAITING)
+        return 0;
+    if (named > 0)
+        return named;
+    int64_t room = MIN(verdict.delay / 4, program->retry_max_delay - verdict.delay);
+    return verdict.delay + (int64_t)(scatter(id, verdict.charged) * (double)room);
+}
+
 int64_t retry_remaining(int64_t due, int64_t now, int64_t longest)
 {
     return CLAMP(due - now, 0, longest);

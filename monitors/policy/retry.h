@@ -28,6 +28,13 @@ enum ending retry_after_stop(uint32_t earlier_attempts);
 int64_t retry_time_to_stop(int64_t timeout, int64_t grace);
 
 /*
+ * The wait before the next attempt of the transaction `id`: the one that its handler `named`, or
+ * else the verdict's with jitter. That adds up to a quarter, within the program's longest delay.
+ */
+int64_t retry_choose_delay(const struct program *program, struct verdict verdict, uint64_t id,
+                           int64_t named);
+
+/*
  * What is left of a delay that was stored as a time of day. A clock that has since stepped back
  * cannot make it longer than `longest`.
  */

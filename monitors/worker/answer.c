@@ -254,6 +254,8 @@ void answer_request(struct attempt *attempt, const struct request *request, stru
         for (guint i = 0; i < request->outputs->len; i += 2)
             calls->set_output(attempt, request->outputs->pdata[i], request->outputs->pdata[i + 1]);
         calls->set_message(attempt, request->message);
+        if (request->ending == ENDING_RETRY && request->retry_after)
+            calls->set_retry_after(attempt, request->retry_after);
         attempt_set_ending(attempt, request->ending);
         break;
     }

@@ -8,6 +8,7 @@
 #include "monitors/worker/outputs.h"
 #include "monitors/worker/parameters.h"
 #include "monitors/worker/typed.h"
+#include "txnlib/json/scanner.h"
 #include "txnlib/model/key_order.h"
 #include "txnlib/model/text.h"
 #include "txnlib/wire/row.h"
@@ -403,6 +404,16 @@ static bool call_is_stopping(void *data)
     return result_buffer_is_stopping(attempt->result_buffer);
 }
 
+static void call_set_retry_after(void *data, const char *seconds)
+{
+    struct attempt *attempt = data;
+    int64_t delay = scanner_seconds(seconds);
+    if (delay < 0)
+        refuse(attempt, "retry_after", seconds,
+               "give a number of seconds from 0 to the limit of 366 days");
+    attempt->result.retry_after = MAX(delay, 1);
+}
+
 static void call_set_output(void *data, const char *name, const char *value)
 {
     struct attempt *attempt = data;
@@ -526,6 +537,7 @@ static const struct txn_operations OPERATIONS = {
     .set_output = call_set_output,
     .set_progress = call_set_progress,
     .is_stopping = call_is_stopping,
+    .set_retry_after = call_set_retry_after,
     .lay_out = call_lay_out,
     .use_item = call_use_item,
     .use_file = call_use_file,

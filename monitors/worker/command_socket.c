@@ -38,11 +38,13 @@ static void obey(const struct command_socket *socket, struct attempt *attempt, c
     if (g_str_equal(line, "stopping")) {
         const char *answer = txn->operations->is_stopping(attempt) ? "yes\n" : "no\n";
         send(socket->own, answer, strlen(answer), MSG_DONTWAIT | MSG_NOSIGNAL);
+    } else if (g_str_has_prefix(line, "retry_after ")) {
+        txn->operations->set_retry_after(attempt, line + strlen("retry_after "));
     } else if (!g_str_has_prefix(line, "progress ") ||
                !take_progress(txn, line + strlen("progress "))) {
         g_autofree char *excerpt = message_excerpt(message_bytes(line));
         fprintf(stderr,
-                "a line on descriptor 3 is \"progress DONE TOTAL TEXT\" or \"stopping\", so this "
+                "a line on descriptor 3 is \"progress DONE TOTAL TEXT\", \"stopping\" or \"retry_after SECONDS\", so this "
                 "is passed over: %s\n",
                 excerpt);
     }

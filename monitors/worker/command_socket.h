@@ -1,4 +1,4 @@
-/* A command's descriptor 3, on which it reports progress and asks whether it is to stop. */
+/* A command's descriptor 3, to report progress, ask whether it is to stop, and name a delay. */
 #pragma once
 
 #include "monitors/worker/attempt.h"

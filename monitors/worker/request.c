@@ -26,6 +26,7 @@ enum {
     MEMBER_QUIET,
     MEMBER_MESSAGE,
     MEMBER_OUTPUTS,
+    MEMBER_RETRY_AFTER,
     MEMBER_COUNT,
 };
 
@@ -41,6 +42,7 @@ static const char *const MEMBER_NAMES[MEMBER_COUNT] = {
     [MEMBER_VALUE] = "value",
     [MEMBER_MESSAGE] = "message",
     [MEMBER_OUTPUTS] = "outputs",
+    [MEMBER_RETRY_AFTER] = "retry_after",
     [MEMBER_CONFIRM] = "confirm",
     [MEMBER_ID] = "id",
     [MEMBER_QUIET] = "quiet",
@@ -90,8 +92,8 @@ static const struct {
                           "\"progress\" goes with \"total\" and \"message\" alone"},
     [REQUEST_STOPPING] = {BIT(MEMBER_CONFIRM), "\"stopping\" goes with \"confirm\" alone"},
     [REQUEST_OUTCOME] =
-        {BIT(MEMBER_ID) | BIT(MEMBER_QUIET) | BIT(MEMBER_MESSAGE) | BIT(MEMBER_OUTPUTS),
-         "\"outcome\" goes with \"id\", \"quiet\", \"message\" and \"outputs\" alone"},
+        {BIT(MEMBER_ID) | BIT(MEMBER_QUIET) | BIT(MEMBER_MESSAGE) | BIT(MEMBER_OUTPUTS) | BIT(MEMBER_RETRY_AFTER),
+         "\"outcome\" goes with \"id\", \"quiet\", \"message\", \"outputs\" and \"retry_after\" alone"},
 };
 
 static void read_outputs(struct scanner *scanner, GPtrArray *outputs)
@@ -249,6 +251,7 @@ const char *request_parse(struct bytes line, struct request *request)
         request->id = values[MEMBER_ID];
         request->quiet = g_strcmp0(values[MEMBER_QUIET], "true") == 0;
         request->message = values[MEMBER_MESSAGE];
+        request->retry_after = values[MEMBER_RETRY_AFTER];
         return request_read_outcome(values[kind], request);
     }
     if (kind == REQUEST_PROGRESS)

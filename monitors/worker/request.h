@@ -55,6 +55,7 @@ struct request {
     bool quiet; /* it will write nothing more before it has read the next transaction */
     enum ending ending;
     const char *message;
+    const char *retry_after;
     GPtrArray *outputs; /* a name, its value, and so on */
 
     struct scanner scanner; /* holds all the text */

@@ -74,6 +74,8 @@ struct txn_operations {
     bool (*fill_parameters)(void *attempt, bool ebcdic_signs, char *items, size_t size);
     /* Before an effect outside the store. It returns once a crash cannot repeat that unasked. */
     void (*announce_effect)(void *attempt);
+
+    void (*set_retry_after)(void *attempt, const char *seconds);
 };
 
 /* The record that was last asked for, so that reading them in order takes linear time. */

@@ -251,6 +251,17 @@ CALLABLE(TXNMON__SET__OUTPUT)
     return end(&call, true);
 }
 
+CALLABLE(TXNMON__SET__RETRY__AFTER)
+{
+    struct call call = {.name = "TXNMON-SET-RETRY-AFTER"};
+    begin(&call, 1, "a number of seconds");
+    char *seconds = item_get(&call, 1);
+    if (seconds)
+        resident.txn->operations->set_retry_after(resident.txn->attempt, seconds);
+    free(seconds);
+    return end(&call, true);
+}
+
 CALLABLE(TXNMON__SET__MESSAGE)
 {
     struct call call = {.name = "TXNMON-SET-MESSAGE"};

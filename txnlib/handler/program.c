@@ -1,4 +1,7 @@
 /* What a program does beyond reading its transaction. The worker carries it out. */
+#include <stdio.h>
+#include <stdlib.h>
+
 #include "txnlib/client/request.h"
 #include "txnlib/client/txn.h"
 
@@ -50,6 +53,16 @@ void txnmon_txn_set_message(txnmon_txn *txn, const char *text)
 {
     if (txn->operations)
         txn->operations->set_message(txn->attempt, text);
+}
+
+void txnmon_txn_set_retry_after(txnmon_txn *txn, int64_t delay)
+{
+    char seconds[32];
+    lldiv_t parts = lldiv(delay, 1000);
+    snprintf(seconds, sizeof seconds, "%s%lld.%03lld", delay < 0 ? "-" : "", llabs(parts.quot),
+             llabs(parts.rem));
+    if (txn->operations)
+        txn->operations->set_retry_after(txn->attempt, seconds);
 }
 
 void txnmon_txn_set_output(txnmon_txn *txn, const char *name, const char *value)

@@ -229,6 +229,9 @@ void txnmon_txn_submit(txnmon_txn *txn, const txnmon_request *request);
 
 /* The completion message and the named outputs, which go back to whoever asked. */
 void txnmon_txn_set_message(txnmon_txn *txn, const char *text);
+
+/* For an outcome of TXNMON_RETRY: a delay in milliseconds, in place of the program's. */
+void txnmon_txn_set_retry_after(txnmon_txn *txn, int64_t delay);
 void txnmon_txn_set_output(txnmon_txn *txn, const char *name, const char *value);
 
 /*

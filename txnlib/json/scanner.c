@@ -1,5 +1,7 @@
 #include "txnlib/json/scanner.h"
 
+#include "txnlib/model/limits.h"
+
 enum {
     HIGH_SURROGATE = 0xd800,
     LOW_SURROGATE = 0xdc00,
@@ -241,4 +243,12 @@ void scanner_finish(struct scanner *scanner)
 {
     if (!scanner_at_end(scanner))
         scanner_refuse(scanner, "more follows the object; put each on a line of its own");
+}
+
+int64_t scanner_seconds(const char *value)
+{
+    char *rest;
+    double span = g_ascii_strtod(value, &rest) * G_USEC_PER_SEC;
+    bool is_valid = rest != value && !*rest && span >= 0 && span <= LIMIT_DELAY;
+    return is_valid ? (int64_t)span + ((double)(int64_t)span + 0.001 < span) : -1;
 }

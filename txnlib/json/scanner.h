@@ -52,3 +52,6 @@ bool scanner_at_end(struct scanner *scanner);
 
 /* Refuses a line that has more on it. */
 void scanner_finish(struct scanner *scanner);
+
+/* A value as a number of seconds from 0 to LIMIT_DELAY, rounded up to microseconds; or else -1. */
+int64_t scanner_seconds(const char *value);

@@ -1,6 +1,8 @@
 /* Every limit on what users send, in bytes unless it is a count. docs/limits.md lists them. */
 #pragma once
 
+#include <stdint.h>
+
 enum {
     KIB = 1024,
     MIB = 1024 * KIB,
@@ -35,3 +37,6 @@ enum {
     LIMIT_REVERSED_IDS = 50000, /* that one reversal names */
     LIMIT_SNAPSHOTS = 16,       /* open at once */
 };
+
+/* Of an expiry, and of a handler's own delay before a retry: 366 days, in microseconds. */
+#define LIMIT_DELAY (INT64_C(366) * 86400 * 1000000)

@@ -17,6 +17,8 @@ void result_write(struct buffer *out, const struct result *result)
     writer_number(out, result->noted);
     writer_bytes(out, result->writes);
     writer_bytes(out, result->follow_ons);
+    if (result->ending == ENDING_RETRY)
+        writer_time(out, result->retry_after);
 }
 
 bool result_read(struct reader *in, struct result *result)
@@ -31,7 +33,9 @@ bool result_read(struct reader *in, struct result *result)
     result->noted = reader_bounded(in, UINT32_MAX);
     result->writes = reader_bytes(in);
     result->follow_ons = reader_bytes(in);
+    result->retry_after = result->ending == ENDING_RETRY ? reader_time(in) : 0;
     if (result->ending < ENDING_DONE || result->started_at < 0 || result->duration < 0 ||
+        (uint64_t)result->retry_after > LIMIT_DELAY ||
         !text_is_valid(result->message, LIMIT_MESSAGE) || result->outputs.count > 1 ||
         records_check(&result->outputs))
         reader_fail(in);

@@ -22,7 +22,27 @@ json_object *attempt_to_json(const struct result *result, const char *error_outp
     member_add_id(event, "signal", (uint64_t)result->signal);
     member_add_text(event, "message", result->message);
     member_add_text(event, "error_output", error_output);
+    if (result->retry_after)
+        member_add_seconds(event, "retry_after", result->retry_after);
     return event;
+}
+
+struct verdict attempt_judge(const struct program *program, const struct entry *entry,
+                             const struct result *result)
+{
+    struct verdict verdict = retry_judge(program, result->ending, entry->charged);
+    verdict.delay = retry_choose_delay(program, verdict, entry->transaction.id, result->retry_after);
+    return verdict;
+}
+
+int64_t attempt_named_delay(struct store *store, const struct entry *entry)
+{
+    for (uint32_t ordinal = entry->events; ordinal > 0; ordinal--) {
+        g_autoptr(json_object) event = json_tokener_parse(ledger_event(store, entry, ordinal - 1));
+        if (g_strcmp0(member_text(event, "event"), "attempt") == 0)
+            return member_seconds(event, "retry_after");
+    }
+    return 0;
 }
 
 /* The message for an ending that the subsystem decided. The caller frees it. */
@@ -183,7 +203,7 @@ void attempt_settle_remote(struct entry *entry, const struct result *result, jso
     /* A reload may have removed its program, and with that its retries. */
     struct program as_claimed = type->route ? *type->route->program : (struct program){0};
     as_claimed.hold_after_crash = entry->doubtful;
-    struct verdict verdict = retry_judge(&as_claimed, result->ending, entry->charged);
+    struct verdict verdict = attempt_judge(&as_claimed, entry, result);
     measure(queue, entry, result);
     ledger_add_event(queue->site->store, entry, member_line(event));
     entry->message = result->message;

@@ -16,3 +16,10 @@ void attempt_recover(struct dispatcher *dispatcher);
 
 /* An attempt as an entry of a history. */
 json_object *attempt_to_json(const struct result *result, const char *error_output);
+
+/* What follows this result, with its delay in full. */
+struct verdict attempt_judge(const struct program *program, const struct entry *entry,
+                             const struct result *result);
+
+/* The `retry_after` of its last attempt, or 0. */
+int64_t attempt_named_delay(struct store *store, const struct entry *entry);

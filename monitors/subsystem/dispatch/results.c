@@ -42,15 +42,15 @@ static bool is_abend(const struct program *program, const struct result *result)
 }
 
 static struct verdict judge(const struct worker *worker, const struct result *result,
-                            uint32_t charged)
+                            const struct entry *entry)
 {
     const struct program *program = worker->route->program;
     if (result->ending == ENDING_DONE)
-        return retry_judge(program, result->ending, charged);
+        return retry_judge(program, result->ending, entry->charged);
     struct program as_it_ran = *program;
     as_it_ran.hold_after_crash = worker_runs_once(worker);
     as_it_ran.retries = is_abend(program, result) ? 0 : program->retries;
-    return retry_judge(&as_it_ran, result->ending, charged);
+    return attempt_judge(&as_it_ran, entry, result);
 }
 
 static void conclude(struct worker *worker, uint32_t index, struct result *result)
@@ -61,7 +61,7 @@ static void conclude(struct worker *worker, uint32_t index, struct result *resul
         result->ending == ENDING_DONE ? accept_or_refuse(worker, index, result) : NULL;
     if (result->ending == ENDING_RETRY && result_buffer_saw_stop(worker->result_buffer, index))
         result->ending = retry_after_stop(claim_entry(worker, index)->transaction.attempts);
-    struct verdict verdict = judge(worker, result, claim_entry(worker, index)->charged);
+    struct verdict verdict = judge(worker, result, claim_entry(worker, index));
     if (verdict.posts) {
         locks_post(worker, &claim_entry(worker, index)->transaction, result->writes);
         if (worker->locks.has_new_type)
@@ -88,6 +88,7 @@ static void settle(struct worker *worker, struct result *result)
         refusal_clear(&claim->refusal);
     if (claim->refusal.ending) {
         result->ending = claim->refusal.ending;
+        result->retry_after = 0;
         result->message = claim->refusal.message;
         result->outputs = (struct records){0};
         result->exit_status = -1;
@@ -119,6 +120,7 @@ static bool take_result(struct worker *worker, struct reader *in)
     }
     if (claim->items[claim->settled].id == claim->interrupted) {
         result.ending = ENDING_CRASHED;
+        result.retry_after = 0;
         result.outputs = (struct records){0};
     }
     /* What a dead command or coprocess left running must end before there is a retry. */

@@ -1,5 +1,6 @@
 #include "monitors/subsystem/dispatch/timers.h"
 
+#include "monitors/subsystem/dispatch/attempt.h"
 #include "monitors/subsystem/dispatch/window.h"
 #include "txnlib/model/limits.h"
 
@@ -51,6 +52,17 @@ static void place_due_work(struct dispatcher *dispatcher)
     }
 }
 
+/* Either its handler named it, or the clock has stepped back. */
+static void measure_long_delay(struct dispatcher *dispatcher, const struct entry *entry)
+{
+    const struct route *route = queue_type_of(entry)->route;
+    int64_t longest = MAX(attempt_named_delay(dispatcher->site->store, entry),
+                          route ? route->program->retry_max_delay : 0);
+    int64_t left = retry_remaining(entry->due, clock_wall(), longest);
+    const struct delay delay = {clock_steady() + left, entry->transaction.id, entry->due, false};
+    g_tree_replace(dispatcher->delays, g_memdup2(&delay, sizeof delay), NULL);
+}
+
 static void end_delays(struct dispatcher *dispatcher)
 {
     GTreeNode *first;
@@ -62,7 +74,11 @@ static void end_delays(struct dispatcher *dispatcher)
         }
         g_tree_remove(dispatcher->delays, &delay);
         struct entry entry;
-        if (ledger_load(dispatcher->site->store, delay.id, &entry) && entry.due == delay.due)
+        if (!ledger_load(dispatcher->site->store, delay.id, &entry) || entry.due != delay.due)
+            continue;
+        if (delay.is_long)
+            measure_long_delay(dispatcher, &entry);
+        else
             work_move(dispatcher->work, &entry, (struct move){TXNMON_STATE_WAITING});
     }
 }

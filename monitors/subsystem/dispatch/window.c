@@ -1,6 +1,5 @@
 #include "monitors/subsystem/dispatch/window.h"
 
-#include "monitors/policy/retry.h"
 #include "monitors/subsystem/dispatch/lookahead.h"
 #include "monitors/subsystem/dispatch/places.h"
 
@@ -27,7 +26,9 @@ static void add_delay(const struct type *type, uint64_t id, int64_t due)
 {
     struct dispatcher *dispatcher = type->queue->dispatcher;
     int64_t longest = type->route ? type->route->program->retry_max_delay : 0;
-    struct delay delay = {clock_steady() + retry_remaining(due, clock_wall(), longest), id, due};
+    int64_t left = due - clock_wall();
+    bool is_long = left > longest;
+    struct delay delay = {is_long ? 0 : clock_steady() + left, id, due, is_long};
     g_tree_replace(dispatcher->delays, g_memdup2(&delay, sizeof delay), NULL);
     site_turn_by(dispatcher->site, delay.ends);
 }

@@ -11,6 +11,7 @@ struct delay {
     int64_t ends; /* by clock_steady() */
     uint64_t id;
     int64_t due;
+    bool is_long; /* more than its program's longest: timers.c has yet to work out its end */
 };
 
 /* Reads every queue's blockers afresh, and empties its window. Every claim must be detached. */

@@ -349,6 +349,10 @@ static bool conclude(struct attempt *attempt, PyObject *ending)
         return false;
     struct request request = {REQUEST_OUTCOME, .outputs = host.pairs};
     request_read_outcome(outcome, &request);
+    if (request.ending == ENDING_RETRY && host.pairs->len > 0) {
+        request.retry_after = host.pairs->pdata[1];
+        g_ptr_array_set_size(host.pairs, 0);
+    }
     if (host.is_interrupted && (request.ending == ENDING_DONE || request.ending == ENDING_REJECTED))
         attempt_void(attempt, INTERRUPTED);
     answer_request(attempt, &request, NULL);

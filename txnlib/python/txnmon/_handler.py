@@ -41,8 +41,13 @@ def message_of(value: object) -> str:
     return value or ""
 
 
+def seconds_of(delay: object) -> str:
+    """Of a number, a timedelta, or the text of a Retry-After header. The worker checks it."""
+    return str(getattr(delay, "total_seconds", lambda: delay)())
+
+
 def attempt(handler: Handler, backend: Backend) -> tuple[str, str, Texts]:
-    """Gives the outcome, the message and the outputs."""
+    """Gives the outcome, the message and the outputs. A retry has none, but may have its delay there."""
     txn = Transaction(backend)
     try:
         outcome = "done"
@@ -54,7 +59,7 @@ def attempt(handler: Handler, backend: Backend) -> tuple[str, str, Texts]:
             outcome, message = "rejected", str(rejection)
         return outcome, message, fields_of(txn.outputs) if txn.outputs else {}
     except Retry as retry:
-        return "retry", str(retry), {}
+        return "retry", str(retry), {} if retry.after is None else {"retry_after": seconds_of(retry.after)}
     except Failed as failure:
         return "failed", str(failure), {}
     except (KeyboardInterrupt, SystemExit):

@@ -161,7 +161,8 @@ class LinesBackend:
                 if outcome in ("done", "rejected"):
                     outcome, message, outputs = "failed", INTERRUPTED, {}
             message = message.replace("\0", "\ufffd")
-            ending = {"outcome": outcome, "id": self._members["id"], "message": message, "outputs": outputs}
+            ending = {"outcome": outcome, "id": self._members["id"], "message": message}
+            ending.update(outputs if outcome == "retry" else {"outputs": outputs})
             lines.output.write(line_of({**ending, "quiet": not lines.in_call}))
             lines.output.flush()
 

@@ -24,7 +24,13 @@ FIRST_PAGE, LARGEST_PAGE = 8, 1000
 
 
 class Retry(Exception):
-    """Raise it to drop the writes, and run again after the program's retry delay."""
+    """Raise it to drop the writes, and run again `after` seconds or the program's retry delay."""
+
+    after: float | None = None
+
+    def __init__(self, *message: object, after: float | None = None) -> None:
+        super().__init__(*message)
+        self.after = after
 
 
 class Failed(Exception):
