@@ -192,12 +192,20 @@ settings of EVERY PROGRAM.
 *lock_wait* = 3600
 	How long an attempt may wait for one record. It then ends as after a timeout.
 
+*max_rate*
+	The most attempts begun in a second, over all its workers. It may have a
+	fraction.
+
+*expires*
+	Seconds after which its work is skipped if it has not begun, unless it was
+	given an expiry of its own.
+
 *priority* = 5
 	The priority of its work that is given none, from 1, which goes first, to 9.
 
 *retries* = 10, *retry_delay* = 1, *retry_max_delay* = 300
 	Further attempts after a retry outcome, a crash or a timeout; the first delay,
-	which doubles each time; the longest.
+	which doubles each time; the longest. Jitter adds up to a quarter to a delay.
 
 *after_crash* = "retry"
 	"hold" leaves an interrupted transaction in doubt, for an operator to decide.

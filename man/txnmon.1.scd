@@ -129,6 +129,9 @@ members. Output without it is for people, and may change.
 	*--token* _TOKEN_
 		Make it safe to submit this again: a repeat gives the first id.
 
+	*--expires* _SECONDS_
+		Skip it if it has not begun so long after it is accepted, or is due.
+
 	*--priority* _N_
 		From 1, which goes first, to 9. The default is the program's, or 5.
 

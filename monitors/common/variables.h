@@ -21,6 +21,8 @@
 /* Each of these is followed by a name. */
 #define MONITOR_VARIABLE_PREFIX "monitor/"
 #define SERVICE_VARIABLE_PREFIX "service/"
+/* A time of day after which no attempt of a program with a `max_rate` has begun. */
+#define RATE_VARIABLE_PREFIX "rate/"
 /* The definitions that a typed file had before: see masterfiles/file_versions.h. */
 #define VERSION_VARIABLE_PREFIX "version/"
 /* The queue that a type last went to. Any subsystem writes these. */

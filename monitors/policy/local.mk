@@ -7,6 +7,7 @@ libpolicy_a_SOURCES = \
 	monitors/policy/flow_plan.c monitors/policy/flow_plan.h \
 	monitors/policy/key_set.c monitors/policy/key_set.h \
 	monitors/policy/lock_table.c monitors/policy/lock_table.h \
+	monitors/policy/rate.c monitors/policy/rate.h \
 	monitors/policy/retry.c monitors/policy/retry.h \
 	monitors/policy/schedule.c monitors/policy/schedule.h \
 	monitors/policy/share.c monitors/policy/share.h \

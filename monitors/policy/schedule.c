@@ -61,7 +61,7 @@ struct ready {
     size_t work;
 };
 
-/* The workers, or one remote program. */
+/* The workers, or one program that is set apart. */
 struct taker {
     struct ready ready[PRIORITY_LAST + 1];
     struct share share;
@@ -75,7 +75,7 @@ struct schedule {
     uint64_t reach;
     uint64_t furthest_reach; /* of any key queue */
     size_t open_key_queues[PRIORITY_LAST + 1];
-    bool has_remote;
+    bool has_apart;
     size_t sweep_at; /* a number of key queues */
     bool suspended[SCHEDULE_PROGRAMS];
     struct taker *takers[SCHEDULE_PROGRAMS]; /* as a demand names them; the others are NULL */
@@ -189,7 +189,7 @@ static uint64_t first_id(const struct key_queue *queue, unsigned *program)
 static struct ready *ready_for(struct schedule *schedule, const struct key_queue *queue)
 {
     unsigned program = TAKER_WORKERS;
-    if (schedule->has_remote)
+    if (schedule->has_apart)
         first_id(queue, &program);
     struct taker *taker = schedule->takers[schedule->takers[program] ? program : TAKER_WORKERS];
     return &taker->ready[queue->priority.value];
@@ -217,7 +217,7 @@ static void set_ready(struct schedule *schedule, struct key_queue *queue, bool i
     sift(to, queue->place, (struct slot){first_item(queue), queue});
 }
 
-static bool begins_with_remote(const struct schedule *schedule, const struct key_queue *queue)
+static bool begins_apart(const struct schedule *schedule, const struct key_queue *queue)
 {
     unsigned program;
     first_id(queue, &program);
@@ -232,7 +232,7 @@ static bool has_turn(struct schedule *schedule, struct key_queue *queue)
         heap_pop(&queue->work);
     }
     bool is_open = queue->work.count > 0 && !queue->barriers && !queue->holds &&
-                   !(schedule->has_remote && begins_with_remote(schedule, queue));
+                   !(schedule->has_apart && begins_apart(schedule, queue));
     uint8_t open_at = is_open ? queue->priority.value : 0;
     if (open_at != queue->open_at) {
         schedule->open_key_queues[queue->open_at] -= queue->open_at != 0;
@@ -623,13 +623,13 @@ unsigned schedule_priorities(const struct schedule *schedule, struct demand dema
     return priorities;
 }
 
-uint64_t schedule_peek(const struct schedule *schedule, uint64_t last_id, unsigned *program)
+uint64_t schedule_peek(const struct schedule *schedule, struct demand demand, unsigned *program)
 {
-    const struct taker *workers = schedule->takers[TAKER_WORKERS];
-    unsigned priorities = schedule_priorities(schedule, (struct demand){TAKER_WORKERS, last_id});
+    const struct taker *taker = schedule->takers[demand.taker];
+    unsigned priorities = schedule_priorities(schedule, demand);
     if (!priorities)
         return 0;
-    const struct ready *ready = &workers->ready[share_choose(&workers->share, priorities)];
+    const struct ready *ready = &taker->ready[share_choose(&taker->share, priorities)];
     return first_id(slots(ready)->key_queue, program);
 }
 
@@ -645,9 +645,9 @@ static const struct ready *begin_claim(struct schedule *schedule, struct demand 
     return ready;
 }
 
-void schedule_set_remote(struct schedule *schedule, unsigned program)
+void schedule_set_apart(struct schedule *schedule, unsigned program)
 {
-    schedule->has_remote = true;
+    schedule->has_apart = true;
     schedule->takers[program] = new_taker();
 }
 
@@ -686,16 +686,16 @@ static unsigned take_first(struct key_queue *queue, uint64_t id)
     return key_priority_take(&queue->priority, id);
 }
 
-size_t schedule_claim(struct schedule *schedule, uint64_t last_id, size_t most,
+size_t schedule_claim(struct schedule *schedule, struct demand demand, size_t most,
                       struct claimed_item *items)
 {
-    const struct ready *ready = begin_claim(schedule, (struct demand){TAKER_WORKERS, last_id});
+    const struct ready *ready = begin_claim(schedule, demand);
     if (!ready)
         return 0;
     size_t count = 0;
     unsigned first_program;
     first_id(slots(ready)->key_queue, &first_program);
-    for (; count < most && has_work(ready, last_id); count++) {
+    for (; count < most && has_work(ready, demand.last_id); count++) {
         unsigned program;
         struct key_queue *queue = slots(ready)->key_queue;
         uint64_t id = first_id(queue, &program);

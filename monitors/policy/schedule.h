@@ -117,12 +117,9 @@ void schedule_vacate(struct schedule *schedule, const char *key);
 /* A suspended program's work keeps its place, and is passed over. */
 void schedule_suspend(struct schedule *schedule, unsigned program, bool suspended);
 
-/* The id that would be claimed next, with its program; or 0. */
-uint64_t schedule_peek(const struct schedule *schedule, uint64_t last_id, unsigned *program);
-
 /* Whom work is wanted for, and the last place that they may take. */
 struct demand {
-    unsigned taker; /* a remote program, or one of those below */
+    unsigned taker; /* a program that is set apart, or one of those below */
     uint64_t last_id;
 };
 
@@ -130,14 +127,17 @@ enum {
     TAKER_WORKERS = 0
 };
 
+/* The id that would be claimed next, with its program; or 0. */
+uint64_t schedule_peek(const struct schedule *schedule, struct demand demand, unsigned *program);
+
 /* A bit for each priority of which there is work to take. */
 unsigned schedule_priorities(const struct schedule *schedule, struct demand demand);
 
 /*
  * Claims up to `most` in order, as long as they have the same program and priority and their
- * places are at most `last_id`. Returns how many items it filled.
+ * places are within the demand. Returns how many items it filled.
  */
-size_t schedule_claim(struct schedule *schedule, uint64_t last_id, size_t most,
+size_t schedule_claim(struct schedule *schedule, struct demand demand, size_t most,
                       struct claimed_item *items);
 
 /* Ends a claimed item: its work is gone from the schedule, or waits in its place again. */
@@ -145,10 +145,10 @@ void schedule_release(struct schedule *schedule, struct claimed_item claimed);
 void schedule_give_back(struct schedule *schedule, struct claimed_item claimed, unsigned program);
 
 /*
- * Says, before it has work here, that a program is remote. Its work keeps its place in its key, but
- * is never peeked at or claimed, nor counted as ready: whoever takes it withdraws it.
+ * Sets a program apart, before it has work here, since it is remote or has a `max_rate`. Its work
+ * keeps its place in its key, but meets only a demand that names it, and is not counted as ready.
  */
-void schedule_set_remote(struct schedule *schedule, unsigned program);
+void schedule_set_apart(struct schedule *schedule, unsigned program);
 
 /* The work that is first in a key queue. Its id is 0 if there is none. */
 struct front {
@@ -164,7 +164,8 @@ struct front schedule_offer(struct schedule *schedule, struct demand demand);
 /* `id` matters only for an empty key. */
 struct front schedule_front_of_key(const struct schedule *schedule, uint64_t id, const char *key);
 
-/* How many keys of a priority have work in the window, and no barrier, hold or remote work first.
+/* How many keys of a priority have work in the window, and nothing first that bars it or is set
+ * apart.
  */
 size_t schedule_key_queues(const struct schedule *schedule, unsigned priority);
 

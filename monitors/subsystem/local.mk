@@ -41,6 +41,8 @@ libdispatch_a_SOURCES = \
 	monitors/subsystem/dispatch/processes.c monitors/subsystem/dispatch/processes.h \
 	monitors/subsystem/dispatch/queue.c monitors/subsystem/dispatch/queue.h \
 	monitors/subsystem/dispatch/remote.c monitors/subsystem/dispatch/remote.h \
+	monitors/subsystem/dispatch/expiry.c monitors/subsystem/dispatch/expiry.h \
+	monitors/subsystem/dispatch/rate_limits.c monitors/subsystem/dispatch/rate_limits.h \
 	monitors/subsystem/dispatch/results.c monitors/subsystem/dispatch/results.h \
 	monitors/subsystem/dispatch/scan.c monitors/subsystem/dispatch/scan.h \
 	monitors/subsystem/dispatch/routing.c monitors/subsystem/dispatch/routing.h \

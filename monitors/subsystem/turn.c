@@ -7,6 +7,7 @@
 #include "monitors/common/unfinished_copies.h"
 #include "monitors/subsystem/base/child.h"
 #include "monitors/subsystem/dispatch/dispatch.h"
+#include "monitors/subsystem/dispatch/expiry.h"
 #include "monitors/subsystem/dispatch/monitor.h"
 #include "monitors/subsystem/dispatch/places.h"
 #include "monitors/subsystem/lifecycle/following.h"
@@ -271,6 +272,9 @@ void turn_until_leaving(struct requests *requests)
                           .signals = signalfd(-1, &handled, SFD_NONBLOCK | SFD_CLOEXEC)};
     loop_watch(site->loop, turns.signals, take_signals, &turns);
     repair_open(requests);
+    /* On demand, the first answer is to show what has expired while nothing ran. */
+    if (!requests->subsystem->replication)
+        expiry_step(requests->subsystem->dispatcher);
     while (site->mode != MODE_LEAVING)
         take_turn(&turns);
     repair_close(requests);

@@ -44,7 +44,8 @@ static void obey(const struct command_socket *socket, struct attempt *attempt, c
                !take_progress(txn, line + strlen("progress "))) {
         g_autofree char *excerpt = message_excerpt(message_bytes(line));
         fprintf(stderr,
-                "a line on descriptor 3 is \"progress DONE TOTAL TEXT\", \"stopping\" or \"retry_after SECONDS\", so this "
+                "a line on descriptor 3 is \"progress DONE TOTAL TEXT\", \"stopping\" or "
+                "\"retry_after SECONDS\", so this "
                 "is passed over: %s\n",
                 excerpt);
     }

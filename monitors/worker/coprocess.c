@@ -33,6 +33,8 @@ struct coprocess {
     uint64_t served_id;      /* and this was the last transaction that it had one for */
     bool is_quiet;           /* as that outcome said */
     struct worker *on_offer; /* until the first transaction */
+    struct worker *worker;   /* NULL in a check */
+    bool has_first_byte;     /* this child has read that of a transaction which was put back */
 };
 
 /* The exchange about one transaction. */
@@ -47,7 +49,8 @@ struct dialogue {
     bool heard;      /* it has made a request */
     bool concluded;  /* with an outcome */
     bool quiet;      /* which said so */
-    char *fault;     /* how it broke the protocol */
+    bool is_put_back;
+    char *fault; /* how it broke the protocol */
 };
 
 /* `value` is JSON, or empty for null. */
@@ -229,7 +232,12 @@ static bool converse(struct dialogue *dialogue)
     struct child *child = dialogue->child;
     g_autoptr(json_object) object = render_report(&attempt_txn(dialogue->attempt)->report);
     const char *line = member_line(object);
-    if (!begin_line(dialogue, line[0]))
+    const struct coprocess *coprocess = dialogue->coprocess;
+    if (!coprocess->has_first_byte && !begin_line(dialogue, line[0]))
+        return false;
+    dialogue->is_put_back =
+        !coprocess->has_served && !coprocess->has_first_byte && !worker_confirm(coprocess->worker);
+    if (dialogue->is_put_back)
         return false;
     g_string_append_c(g_string_append(child->input, line + 1), '\n');
     dialogue->input_limit = child->input->len + BACKLOG_LIMIT;
@@ -259,6 +267,9 @@ static bool may_have_leftovers(const struct coprocess *coprocess)
 
 static void discard(struct coprocess *coprocess, int64_t deadline)
 {
+    if (coprocess->has_first_byte) /* the end of its input would make a line of that */
+        child_kill(coprocess->child);
+    coprocess->has_first_byte = false;
     dismiss(coprocess->child, deadline);
     g_clear_pointer(&coprocess->child, child_free);
     if (may_have_leftovers(coprocess))
@@ -314,7 +325,7 @@ G_GNUC_NORETURN static void stand_by(struct coprocess *coprocess, struct worker 
 static char *offer(struct coprocess *coprocess, struct attempt *attempt)
 {
     struct child *child = coprocess->child;
-    size_t first_byte = child->sent + 1;
+    size_t first_byte = child->sent + !coprocess->has_first_byte;
     struct dialogue dialogue = {.coprocess = coprocess,
                                 .on_offer = g_steal_pointer(&coprocess->on_offer),
                                 .taker = -1,
@@ -323,6 +334,9 @@ static char *offer(struct coprocess *coprocess, struct attempt *attempt)
     bool was_offered = converse(&dialogue);
     if (dialogue.taker >= 0)
         stand_by(coprocess, dialogue.on_offer, dialogue.taker);
+    coprocess->has_first_byte = dialogue.is_put_back;
+    if (dialogue.is_put_back)
+        return NULL;
     g_autofree char *fault = dialogue.fault;
     if (dialogue.concluded) {
         coprocess->has_served = true;
@@ -410,7 +424,9 @@ const struct handler_kind COPROCESS_KIND = {coprocess_open, coprocess_run, copro
 
 void coprocess_offer(void *handler, struct worker *worker)
 {
-    ((struct coprocess *)handler)->on_offer = worker;
+    struct coprocess *coprocess = handler;
+    coprocess->worker = coprocess->on_offer = worker;
+    worker->is_opening = true;
 }
 
 bool coprocess_check(void *handler, GError **error)

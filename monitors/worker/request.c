@@ -91,9 +91,10 @@ static const struct {
     [REQUEST_PROGRESS] = {BIT(MEMBER_TOTAL) | BIT(MEMBER_MESSAGE),
                           "\"progress\" goes with \"total\" and \"message\" alone"},
     [REQUEST_STOPPING] = {BIT(MEMBER_CONFIRM), "\"stopping\" goes with \"confirm\" alone"},
-    [REQUEST_OUTCOME] =
-        {BIT(MEMBER_ID) | BIT(MEMBER_QUIET) | BIT(MEMBER_MESSAGE) | BIT(MEMBER_OUTPUTS) | BIT(MEMBER_RETRY_AFTER),
-         "\"outcome\" goes with \"id\", \"quiet\", \"message\", \"outputs\" and \"retry_after\" alone"},
+    [REQUEST_OUTCOME] = {BIT(MEMBER_ID) | BIT(MEMBER_QUIET) | BIT(MEMBER_MESSAGE) |
+                             BIT(MEMBER_OUTPUTS) | BIT(MEMBER_RETRY_AFTER),
+                         "\"outcome\" goes with \"id\", \"quiet\", \"message\", \"outputs\" and "
+                         "\"retry_after\" alone"},
 };
 
 static void read_outputs(struct scanner *scanner, GPtrArray *outputs)

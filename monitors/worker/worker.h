@@ -14,6 +14,7 @@ struct worker {
     struct buffer opening;  /* the body of FRAME_OPEN */
     struct buffer received; /* and of the last FRAME_CLAIM */
     bool is_in_hand;        /* that claim's first transaction was begun before a hand-over */
+    bool is_opening;        /* its coprocess has yet to read anything */
     const struct handler_kind *kind;
     void *handler;
 
@@ -24,6 +25,12 @@ struct worker {
     struct view *view;
     struct attempt *attempt;
     struct buffer result;
+    bool is_trial; /* no rate or expiry applies */
+
+    /* The transaction in hand. */
+    size_t index; /* in its claim */
+    int64_t begun_at;
+    bool is_put_back;
 };
 
 /* Reads `opening`. `site` is a descriptor of the site's folder. Returns NULL, or the fault. */
@@ -36,3 +43,9 @@ void worker_tell(struct worker *worker, enum frame_kind kind);
 
 /* Runs the claim in `received`. False as soon as the kind's `run` is. */
 bool worker_run_claim(struct worker *worker, GError **error);
+
+/*
+ * For a handler that has opened only after its transaction was taken in hand, and is now reading.
+ * It waits for the rate. False if the transaction is not to begin after all, and was put back.
+ */
+bool worker_confirm(struct worker *worker);

@@ -131,6 +131,8 @@ const struct setting category_programs_settings[] = {
      .most = LIMIT_SECONDS},
     {"priority", setting_count, PROGRAM(priority), .initial = PRIORITY_DEFAULT,
      .least = PRIORITY_FIRST, .most = PRIORITY_LAST},
+    {"max_rate", setting_rate, PROGRAM(max_rate), .least = 0.000001, .most = 1000000},
+    {"expires", setting_seconds, PROGRAM(expires), .least = 0.001, .most = LIMIT_SECONDS},
     {"retries", setting_count, PROGRAM(retries), .initial = 10, .most = LIMIT_RETRIES},
     {"retry_delay", setting_seconds, PROGRAM(retry_delay), .initial = 1, .most = LIMIT_SECONDS},
     {"retry_max_delay", setting_seconds, PROGRAM(retry_max_delay), .initial = 300,

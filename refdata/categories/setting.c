@@ -95,6 +95,12 @@ void setting_seconds(const struct entry *entry, const struct setting *setting,
     *(int64_t *)field = scaled(read_number(entry, setting, value, "seconds"), SECOND);
 }
 
+void setting_rate(const struct entry *entry, const struct setting *setting,
+                  const config_setting_t *value, void *field)
+{
+    *(double *)field = read_number(entry, setting, value, "attempts a second");
+}
+
 void setting_days(const struct entry *entry, const struct setting *setting,
                   const config_setting_t *value, void *field)
 {

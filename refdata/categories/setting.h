@@ -7,6 +7,7 @@ setting_reader setting_flag;      /* bool */
 setting_reader setting_count;     /* unsigned, from `least` to `most` */
 setting_reader setting_seconds;   /* int64_t microseconds, likewise */
 setting_reader setting_days;      /* int64_t microseconds, likewise */
+setting_reader setting_rate;      /* double, attempts a second */
 setting_reader setting_megabytes; /* uint64_t bytes, likewise */
 setting_reader setting_choice;    /* an enum: the index in `choices`; the first is the default */
 setting_reader setting_either;    /* bool: whether it is the second of two `choices` */

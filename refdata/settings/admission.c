@@ -12,6 +12,7 @@ struct admission {
     const char *type; /* NULL if none is remembered */
     char *const *fields;
     const struct layout *layout;
+    int64_t expires;
     bool is_flow;
     bool has_names;
     uint32_t record_count;
@@ -66,6 +67,7 @@ static bool find_type(struct admission *admission, const struct refdata *refdata
     admission->type = flow ? flow->name : NULL;
     admission->fields = flow ? flow->fields : NULL;
     admission->layout = NULL;
+    admission->expires = program ? program->expires : 0;
     if (!program)
         return admission->is_flow;
     admission->fields = program->fields;
@@ -155,6 +157,8 @@ char *admission_check(struct admission *admission, struct transaction *transacti
     if (!find_type(admission, *admission->refdata, transaction->type))
         return refuse_type(*admission->refdata, transaction->type);
     transaction->type = admission->type;
+    if (transaction->expires <= 0)
+        transaction->expires = transaction->expires == 0 ? admission->expires : 0;
     if (records->count == 0)
         *records = (struct records){.count = 1, .names = {"", 1}};
 

@@ -11,8 +11,12 @@ void admission_free(struct admission *admission);
 /* The reference data has changed. */
 void admission_forget(struct admission *admission);
 
+/* As a transaction's `expires`, this keeps it from getting its program's. */
+#define ADMISSION_NO_EXPIRY (-1)
+
 /*
- * Checks a transaction, and respells its type and field names as the reference data has them;
- * the names then last until the next call. Returns NULL, or the fault, which the caller frees.
+ * Gives a transaction its program's expiry if it has none. Checks it, and respells its type and
+ * field names as the reference data has them; the names then last until the next call. Returns
+ * NULL, or the fault, which the caller frees.
  */
 char *admission_check(struct admission *admission, struct transaction *transaction);

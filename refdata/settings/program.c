@@ -75,6 +75,10 @@ json_object *program_to_json(const struct program *program)
     member_add_seconds(object, "lock_wait", program->lock_wait);
     member_add_seconds(object, "retry_delay", program->retry_delay);
     member_add_seconds(object, "retry_max_delay", program->retry_max_delay);
+    if (program->expires)
+        member_add_seconds(object, "expires", program->expires);
+    if (program->max_rate > 0)
+        json_object_object_add(object, "max_rate", json_object_new_double(program->max_rate));
     return object;
 }
 
@@ -122,6 +126,8 @@ struct program *program_from_json(json_object *object)
         .lock_wait = member_seconds(object, "lock_wait"),
         .retry_delay = member_seconds(object, "retry_delay"),
         .retry_max_delay = member_seconds(object, "retry_max_delay"),
+        .expires = member_seconds(object, "expires"),
+        .max_rate = json_object_get_double(json_object_object_get(object, "max_rate")),
     };
     for (enum program_kind kind = 0; program_kind_names[kind] && !program->arguments; kind++) {
         program->kind = kind;

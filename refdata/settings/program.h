@@ -57,6 +57,8 @@ struct program {
     int64_t lock_wait;
     int64_t retry_delay;
     int64_t retry_max_delay;
+    int64_t expires;   /* for work that is given no expiry; 0 for none */
+    double max_rate;   /* attempts a second; 0 for no limit */
     int64_t max_wait;  /* of a remote program's unclaimed work, before that is a fault; or 0 */
     int64_t claim_gid; /* the group that may claim it, beside the operators; or -1 */
 };

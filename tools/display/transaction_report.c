@@ -218,6 +218,7 @@ static void give_heading(const struct report_writer *writer, json_object *transa
     give_member(writer, 0, "Seq", transaction, "seq");
     give_time(writer, "Accepted", transaction, "accepted_at");
     give_time(writer, "Due", transaction, "due_at");
+    give_time(writer, "Expires", transaction, "expires_at");
     give_time(writer, "Finished", transaction, "finished_at");
     g_autofree char *day = g_strconcat(
         member_text(transaction, "business_date"),

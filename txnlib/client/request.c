@@ -13,6 +13,7 @@ struct txnmon_request {
     char origin[LIMIT_LABEL + 2];
     bool suspect;
     uint8_t priority;
+    int64_t expires;
     struct records_builder records;
     const char *fault; /* the first that the records cannot carry to the subsystem */
 };
@@ -47,6 +48,7 @@ void txnmon_request_reset(txnmon_request *request, const char *type)
     request->key[0] = request->job[0] = request->token[0] = request->origin[0] = '\0';
     request->suspect = false;
     request->priority = 0;
+    request->expires = 0;
     records_clear(&request->records);
     request->fault = NULL;
 }
@@ -89,6 +91,14 @@ void txnmon_request_set_priority(txnmon_request *request, int priority)
         request->fault = "its priority must be " PRIORITY_RULE;
 }
 
+void txnmon_request_set_expires(txnmon_request *request, int64_t span)
+{
+    if (request && span >= 0 && span <= LIMIT_DELAY / 1000)
+        request->expires = span * 1000;
+    else if (request && !request->fault)
+        request->fault = "its expiry must be above 0, and within the limit of 366 days";
+}
+
 void txnmon_request_add_record(txnmon_request *request)
 {
     if (!request || request->fault)
@@ -125,6 +135,7 @@ bool request_fill(const txnmon_request *request, struct transaction *transaction
     transaction->origin = request->origin;
     transaction->suspect = request->suspect;
     transaction->priority = request->priority;
+    transaction->expires = request->expires;
     return true;
 }
 

@@ -2,6 +2,7 @@
  */
 #include "txnlib/cobol/client_calls.h"
 
+#include "txnlib/model/limits.h"
 #include "txnlib/model/transaction.h"
 #include <stdio.h>
 #include <stdlib.h>
@@ -50,6 +51,18 @@ CALLABLE(TXNMON__SET__PRIORITY)
     char *text = item_get(&building, 1);
     uint8_t priority = text ? priority_from_text(text + strspn(text, "0")) : 0;
     txnmon_request_set_priority(request, priority ? priority : -1);
+    free(text);
+    return 0;
+}
+
+CALLABLE(TXNMON__SET__EXPIRES)
+{
+    begin("TXNMON-SET-EXPIRES", 1, "a number of seconds");
+    char *text = item_get(&building, 1);
+    char *rest = NULL;
+    double span = text ? strtod(text, &rest) * 1000 : 0;
+    bool is_valid = text && !*rest && span >= 1 && span <= LIMIT_DELAY;
+    txnmon_request_set_expires(request, is_valid ? (int64_t)span : -1);
     free(text);
     return 0;
 }

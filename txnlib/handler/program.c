@@ -57,7 +57,7 @@ void txnmon_txn_set_message(txnmon_txn *txn, const char *text)
 
 void txnmon_txn_set_retry_after(txnmon_txn *txn, int64_t delay)
 {
-    char seconds[32];
+    char seconds[48];
     lldiv_t parts = lldiv(delay, 1000);
     snprintf(seconds, sizeof seconds, "%s%lld.%03lld", delay < 0 ? "-" : "", llabs(parts.quot),
              llabs(parts.rem));

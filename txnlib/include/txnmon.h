@@ -300,6 +300,9 @@ void txnmon_request_set_suspect(txnmon_request *request, int suspect);
  */
 void txnmon_request_set_priority(txnmon_request *request, int priority);
 
+/* It is skipped unless it begins within so many milliseconds. 0 leaves that to its program. */
+void txnmon_request_set_expires(txnmon_request *request, int64_t span);
+
 /* Starts a record. */
 void txnmon_request_add_record(txnmon_request *request);
 

@@ -4,7 +4,8 @@
 #include "txnlib/model/text.h"
 
 /* Those that are text come first. */
-static const char *const MEMBERS[] = {"type", "key", "job", "token", "priority", "records"};
+static const char *const MEMBERS[] = {"type",     "key",     "job",    "token",
+                                      "priority", "expires", "records"};
 
 static bool read_records(struct scanner *scanner, envelope_record_function *read_record,
                          void *context)
@@ -26,6 +27,13 @@ static void read_priority(struct scanner *scanner, struct transaction *transacti
         scanner_refuse(scanner, "\"priority\" must be " PRIORITY_RULE);
 }
 
+static void read_expires(struct scanner *scanner, struct transaction *transaction)
+{
+    const char *text = scanner_value(scanner);
+    if (text && (transaction->expires = scanner_seconds(text)) <= 0)
+        scanner_refuse(scanner, "\"expires\" must be " EXPIRES_RULE);
+}
+
 bool envelope_read(struct scanner *scanner, const char *what, struct transaction *transaction,
                    envelope_record_function *read_record, void *context)
 {
@@ -38,10 +46,11 @@ bool envelope_read(struct scanner *scanner, const char *what, struct transaction
         while (member < G_N_ELEMENTS(MEMBERS) && !text_same_name(name, MEMBERS[member]))
             member++;
         if (member == G_N_ELEMENTS(MEMBERS)) {
-            scanner_refuse(scanner,
-                           "\"%.64s\" is not known; %s has \"type\", \"key\", \"job\", "
-                           "\"token\", \"priority\" and \"records\", which holds the fields",
-                           name, what);
+            scanner_refuse(
+                scanner,
+                "\"%.64s\" is not known; %s has \"type\", \"key\", \"job\", "
+                "\"token\", \"priority\", \"expires\" and \"records\", which holds the fields",
+                name, what);
             break;
         }
         if (seen[member])
@@ -53,6 +62,8 @@ bool envelope_read(struct scanner *scanner, const char *what, struct transaction
                 *texts[member] = text;
         } else if (g_str_equal(MEMBERS[member], "priority")) {
             read_priority(scanner, transaction);
+        } else if (g_str_equal(MEMBERS[member], "expires")) {
+            read_expires(scanner, transaction);
         } else if (!scanner_take(scanner, "null") && !read_records(scanner, read_record, context)) {
             return false;
         }

@@ -52,6 +52,8 @@ json_object *render_report(const struct report *report)
     member_add_time(object, "accepted_at", transaction->accepted_at);
     if (transaction->due_at)
         member_add_time(object, "due_at", transaction->due_at);
+    if (transaction->expires)
+        member_add_time(object, "expires_at", transaction_expires_at(transaction));
     if (transaction->priority)
         member_add_count(object, "priority", transaction->priority);
     member_add_time(object, "finished_at", report->finished_at);
@@ -75,6 +77,8 @@ void render_add_follow_ons(json_object *list, struct bytes rows)
         member_add_text(follow_on, "token", *row.token ? row.token : NULL);
         if (row.priority)
             member_add_count(follow_on, "priority", row.priority);
+        if (row.expires)
+            member_add_seconds(follow_on, "expires", row.expires);
         json_object_object_add(follow_on, "records", render_records(&row.records));
         json_object_array_add(list, follow_on);
     }

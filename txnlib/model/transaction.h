@@ -24,7 +24,7 @@ struct transaction {
     const char *origin; /* who asked, where a connector submits for another */
     uint64_t line;      /* in the file that it came from */
     int64_t due_at;     /* the time of day that it was submitted for */
-    int64_t expires_at; /* the time of day by which it must have begun */
+    int64_t expires;    /* it must begin within this many microseconds of being ready */
     uint8_t priority;   /* 0 leaves it to its program */
     bool suspect;       /* in a submission only: a lost site may have run it */
     struct records records;
@@ -86,6 +86,7 @@ static inline int64_t transaction_ready_at(const struct transaction *transaction
 }
 
 #define PRIORITY_RULE "a whole number from 1, which goes first, to 9"
+#define EXPIRES_RULE "a number of seconds, above 0 and within the limit of 366 days"
 
 /* 0 unless the text is a priority. */
 static inline uint8_t priority_from_text(const char *text)
@@ -93,6 +94,12 @@ static inline uint8_t priority_from_text(const char *text)
     return *text >= '0' + PRIORITY_FIRST && *text <= '0' + PRIORITY_LAST && !text[1]
                ? (uint8_t)(*text - '0')
                : 0;
+}
+
+/* The time of day by which it must have begun, or 0. */
+static inline int64_t transaction_expires_at(const struct transaction *transaction)
+{
+    return transaction->expires ? transaction_ready_at(transaction) + transaction->expires : 0;
 }
 
 /* Checks the text that a client gives beside the records. Returns NULL, or the fault. */

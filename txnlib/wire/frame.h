@@ -92,6 +92,7 @@ enum frame_kind {
     FRAME_SETTLE = 55,      /* nothing -> nothing, once its results so far are settled */
     FRAME_SPILL = 56,  /* writes to keep for the result, or none to drop all -> optional refusal */
     FRAME_EFFECT = 57, /* nothing -> nothing, once a crash would leave its attempt in doubt */
+    FRAME_BEGIN = 59,  /* nothing -> nothing, once its program's rate lets its claim begin */
 };
 
 enum batch_flag {

@@ -22,9 +22,9 @@ enum ending {
 struct result {
     enum ending ending;
     int64_t started_at;
-    int64_t duration; /* microseconds */
-    int exit_status;  /* -1 where there is none */
-    int signal;       /* 0 where there is none */
+    int64_t duration;    /* microseconds */
+    int exit_status;     /* -1 where there is none */
+    int signal;          /* 0 where there is none */
     int64_t retry_after; /* the delay that its handler named, in microseconds; or 0 */
     const char *message;
     struct records outputs;  /* one record, or none */

@@ -210,6 +210,11 @@ bool result_buffer_begin_next(struct result_buffer *buffer, int64_t steady_now)
     return atomic_compare_exchange_strong(&buffer->progress, &progress, progress + 1);
 }
 
+void result_buffer_put_back(struct result_buffer *buffer)
+{
+    buffer->progress--;
+}
+
 void result_buffer_append(struct result_buffer *buffer, struct bytes result)
 {
     atomic_store_explicit(&buffer->results.used, copy_in(&buffer->results, result),

@@ -85,6 +85,9 @@ bool result_buffer_has_one_in_hand(const struct result_buffer *buffer);
 /* Takes the next transaction in hand. False if the claim is over or recalled, or it is full. */
 bool result_buffer_begin_next(struct result_buffer *buffer, int64_t steady_now);
 
+/* Undoes that, for one that its handler has not seen. */
+void result_buffer_put_back(struct result_buffer *buffer);
+
 /* Appends the result for the one in hand, of at most LIMIT_RESULT and a message. */
 void result_buffer_append(struct result_buffer *buffer, struct bytes result);
 

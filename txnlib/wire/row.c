@@ -1,5 +1,6 @@
 #include "txnlib/wire/row.h"
 
+#include "txnlib/model/limits.h"
 #include "txnlib/wire/writer.h"
 
 /* Members that follow the key and the values, in this order. The values are part of the format. */
@@ -65,7 +66,7 @@ static unsigned changed_members(const struct row_writer *writer, const struct tr
     members |= memcmp(row->business_date, last->business_date, DATE_SIZE) != 0 ? HAS_DATE : 0;
     members |= row->after_close ? IS_AFTER_CLOSE : 0;
     members |= row->priority != last->priority ? HAS_PRIORITY : 0;
-    members |= row->expires_at != last->expires_at ? HAS_EXPIRY : 0;
+    members |= row->expires != last->expires ? HAS_EXPIRY : 0;
     return members;
 }
 
@@ -118,7 +119,7 @@ void row_write(struct row_writer *writer, const struct transaction *row)
     if (members & HAS_PRIORITY)
         writer_number(out, row->priority);
     if (members & HAS_EXPIRY)
-        writer_time(out, row->expires_at);
+        writer_time(out, row->expires);
     writer->last = *row;
 }
 
@@ -159,7 +160,9 @@ bool row_read(struct reader *in, struct transaction *row)
     if (members & HAS_PRIORITY)
         row->priority = (uint8_t)reader_bounded(in, PRIORITY_LAST);
     if (members & HAS_EXPIRY)
-        row->expires_at = reader_time(in);
+        row->expires = reader_time(in);
+    if ((uint64_t)row->expires > LIMIT_DELAY)
+        reader_fail(in);
     row->after_close = members & IS_AFTER_CLOSE;
     row->suspect = members & IS_SUSPECT;
     row->rerun = members & IS_RERUN;

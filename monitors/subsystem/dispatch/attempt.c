@@ -31,7 +31,8 @@ struct verdict attempt_judge(const struct program *program, const struct entry *
                              const struct result *result)
 {
     struct verdict verdict = retry_judge(program, result->ending, entry->charged);
-    verdict.delay = retry_choose_delay(program, verdict, entry->transaction.id, result->retry_after);
+    verdict.delay =
+        retry_choose_delay(program, verdict, entry->transaction.id, result->retry_after);
     return verdict;
 }
 

@@ -101,14 +101,30 @@ static void write_frame(struct worker *worker)
     keep_only(worker, count);
 }
 
-void claim_send(struct worker *worker, uint64_t last_id)
+void claim_commit_doubt(struct worker *worker)
+{
+    struct claim *claim = &worker->claim;
+    if (claim->items[claim->settled].key_queue) {
+        detach(worker, claim->settled, true);
+    } else {
+        struct entry entry;
+        work_load(worker->site->store, claim->items[claim->settled].id, &entry);
+        entry.doubtful = true;
+        ledger_save(worker->site->store, &entry);
+    }
+    site_commit(worker->site);
+    COMMIT_INVARIANT(4, !store_is_dirty(worker->site->store));
+}
+
+void claim_send(struct worker *worker, uint64_t last_id, uint32_t allowed)
 {
     struct queue *queue = worker->queue;
     struct claim *claim = &worker->claim;
     const struct program *program = worker->route->program;
     unsigned number;
-    last_id = MIN(last_id, queue->dispatcher->placed - 1);
-    uint64_t first = schedule_peek(queue->schedule, last_id, &number);
+    const struct demand demand = {queue_taker(worker->route),
+                                  MIN(last_id, queue->dispatcher->placed - 1)};
+    uint64_t first = schedule_peek(queue->schedule, demand, &number);
 
     /* After an attempt with an effect outside, the next is likely to have one too. */
     bool runs_in_turn =
@@ -116,23 +132,22 @@ void claim_send(struct worker *worker, uint64_t last_id)
     /* A program that is opened for each transaction gains nothing by more than one. */
     bool takes_many = worker->route->dedicated && program->kind != PROGRAM_COMMAND;
     uint32_t most = takes_many && !runs_in_turn ? claim_size_next(&claim->last_claim) : 1;
-    claim->count = (uint32_t)schedule_claim(queue->schedule, last_id, most, claim->items);
+    claim->count =
+        (uint32_t)schedule_claim(queue->schedule, demand, MIN(most, allowed), claim->items);
     for (uint32_t i = 1; i < claim->count && g_hash_table_size(queue->dispatcher->victims) > 0; i++)
         if (locks_victim_runs_in_turn(queue->dispatcher, claim->items[i].id))
             keep_only(worker, i);
 
     claim->active = true;
+    claim->is_pending = worker->is_limited;
     claim->ended = claim->detached = claim->has_effect = false;
     claim->settled = 0;
     claim->read = 0;
     claim->last_claim = (struct last_claim){.allowed = most};
     write_frame(worker);
     locks_begin_claim(worker, runs_in_turn);
-    if (program->hold_after_crash) {
-        detach(worker, 0, true);
-        site_commit(queue->site);
-        COMMIT_INVARIANT(4, !store_is_dirty(worker->site->store));
-    }
+    if (program->hold_after_crash && !claim->is_pending)
+        claim_commit_doubt(worker);
     attempt_file_clear_slot(queue->dispatcher->attempt_file, worker->slot);
     result_buffer_reset(worker->result_buffer, claim->count);
     worker_flush(worker);
@@ -150,20 +165,10 @@ void claim_recall(struct worker *worker)
 
 void claim_note_effect(struct worker *worker)
 {
-    struct claim *claim = &worker->claim;
     claim_recall_for_lock(worker);
-    if (claim->items[claim->settled].key_queue) {
-        detach(worker, claim->settled, true);
-    } else {
-        struct entry entry;
-        work_load(worker->site->store, claim->items[claim->settled].id, &entry);
-        entry.doubtful = true;
-        ledger_save(worker->site->store, &entry);
-    }
-    claim->has_effect = true;
+    worker->claim.has_effect = true;
     restored_learn_effect(worker->queue->dispatcher->work, worker->route->program);
-    site_commit(worker->site);
-    COMMIT_INVARIANT(4, !store_is_dirty(worker->site->store));
+    claim_commit_doubt(worker);
 }
 
 void claim_recall_for_lock(struct worker *worker)
@@ -201,7 +206,7 @@ void claim_interrupt(struct worker *worker, uint64_t id)
 void claim_end(struct worker *worker)
 {
     keep_only(worker, worker->claim.settled);
-    worker->claim.active = false;
+    worker->claim.active = worker->claim.is_pending = worker->awaits_rate = false;
     worker->claim.output_at = 0;
     locks_end_claim(worker);
     if (worker->state == WORKER_OPEN)
@@ -217,7 +222,7 @@ void claim_watch_time(struct worker *worker)
         claim_recall(worker);
     if (claim->interrupted && (worker->locks.owner.awaited || site_reached(site, claim->killed_at)))
         worker_kill(worker, ENDING_INTERRUPTED);
-    if (worker->state != WORKER_OPEN || worker->locks.owner.awaited)
+    if (worker->state != WORKER_OPEN || worker->locks.owner.awaited || worker->awaits_rate)
         return;
 
     /* A worker that stops between two transactions has the same time to go on. */

@@ -9,8 +9,11 @@
 
 #include "monitors/subsystem/dispatch/worker.h"
 
-/* Hands an idle worker what is next on its queue, which must be for its program. */
-void claim_send(struct worker *worker, uint64_t last_id);
+/* Hands an idle worker at most `allowed` of what is next, which must be for its program. */
+void claim_send(struct worker *worker, uint64_t last_id, uint32_t allowed);
+
+/* Commits the attempt in hand, or the first, as running and doubtful. */
+void claim_commit_doubt(struct worker *worker);
 
 /*
  * One of its transactions, without its token and its records. The claim holds it from when it was

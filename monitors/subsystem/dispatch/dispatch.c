@@ -2,9 +2,11 @@
 
 #include "monitors/subsystem/dispatch/claim.h"
 #include "monitors/subsystem/dispatch/ending_flows.h"
+#include "monitors/subsystem/dispatch/expiry.h"
 #include "monitors/subsystem/dispatch/monitor.h"
 #include "monitors/subsystem/dispatch/places.h"
 #include "monitors/subsystem/dispatch/pool.h"
+#include "monitors/subsystem/dispatch/rate_limits.h"
 #include "monitors/subsystem/dispatch/remote.h"
 #include "monitors/subsystem/dispatch/routing.h"
 #include "monitors/subsystem/dispatch/timers.h"
@@ -64,6 +66,26 @@ static bool is_spent(const struct worker *worker)
             (worker->used && !route->dedicated && route->program->kind != PROGRAM_COMMAND));
 }
 
+/*
+ * A queue may have its number of workers for each program with a `max_rate`, and again for all the
+ * others together. This is whether one of them, which has a program, counts among the route's.
+ */
+static bool counts_for(const struct worker *worker, const struct route *route)
+{
+    if (!worker->route)
+        return false;
+    return route_is_limited(route) ? worker->route == route : !worker->is_limited;
+}
+
+/* Among the first `end`. */
+static guint count_workers(const struct queue *queue, const struct route *route, guint end)
+{
+    guint count = 0;
+    for (guint i = 0; i < end; i++)
+        count += counts_for(worker_at(queue, i), route);
+    return count;
+}
+
 static void retire_workers(struct queue *queue)
 {
     for (guint i = 0; i < queue->workers->len; i++) {
@@ -72,9 +94,10 @@ static void retire_workers(struct queue *queue)
             continue;
         bool keeps = keeps_program_open(worker->route);
         int64_t patience = keeps ? IDLE_EXTRA : IDLE_WITHOUT_PROGRAM;
-        if (is_spent(worker) || i >= queue->settings.workers || queue->monitor.drained ||
+        guint place = worker->route ? count_workers(queue, worker->route, i) : 0;
+        if (is_spent(worker) || place >= queue->settings.workers || queue->monitor.drained ||
             queue->site->handover >= HANDOVER_CLOSING ||
-            ((i > 0 || !keeps) && site_reached(queue->site, worker->since + patience)))
+            ((place > 0 || !keeps) && site_reached(queue->site, worker->since + patience)))
             worker_close(worker);
     }
 }
@@ -88,10 +111,10 @@ static struct worker *idle_with(const struct queue *queue, const struct route *r
     return NULL;
 }
 
-static struct worker *any_idle(const struct queue *queue)
+static struct worker *any_idle(const struct queue *queue, const struct route *route)
 {
     for (guint i = 0; i < queue->workers->len; i++)
-        if (worker_is_idle(worker_at(queue, i)))
+        if (worker_is_idle(worker_at(queue, i)) && counts_for(worker_at(queue, i), route))
             return worker_at(queue, i);
     return NULL;
 }
@@ -103,12 +126,13 @@ static struct worker *find_worker(struct queue *queue, struct route *route)
     if (worker)
         return worker;
     /* An open program is closed when a transaction for another one arrives. */
-    worker = idle_with(queue, NULL);
+    bool has_room = count_workers(queue, route, queue->workers->len) < queue->settings.workers;
+    worker = has_room ? idle_with(queue, NULL) : NULL;
     if (worker)
         worker_open(worker, route);
-    else if (any_idle(queue))
-        worker_close(any_idle(queue));
-    else if (queue->workers->len < queue->settings.workers)
+    else if (any_idle(queue, route))
+        worker_close(any_idle(queue, route));
+    else if (has_room)
         monitor_wake(queue);
     return worker;
 }
@@ -123,20 +147,21 @@ static bool should_gather(struct queue *queue, const struct worker *worker)
            !site_reached(site, queue->claimed_at + CLAIM_SPACING);
 }
 
-/* Returns whether work is left that could run. */
-static bool hand_out(struct queue *queue, uint64_t last_id)
+/* For the programs with no `max_rate`. Returns whether work is left that could run. */
+static bool hand_out_unlimited(struct queue *queue, uint64_t last_id)
 {
-    if (queue->site->handover >= HANDOVER_NO_ATTEMPTS ||
-        !site_reached(queue->site, queue->dispatcher->paused_until))
-        return true;
-    while (any_idle(queue) || queue->workers->len < queue->settings.workers) {
+    while (rate_limits_running(queue) < queue->settings.workers) {
         struct route *route;
-        if (!window_next(queue, last_id, &route))
+        uint64_t id = window_next(queue, last_id, &route);
+        if (!id)
             return queue->searching;
+        if (expiry_take(queue->dispatcher, id))
+            break;
         struct worker *worker = find_worker(queue, route);
         if (!worker || should_gather(queue, worker))
             break;
-        claim_send(worker, last_id);
+        claim_send(worker, last_id, LIMIT_CLAIM);
+        queue->limited_went_last = false;
         /* While the worker runs, the next claim is read and the first results are settled. */
         if (worker->claim.count >= LARGE_CLAIM) {
             window_next(queue, last_id, &route);
@@ -144,6 +169,48 @@ static bool hand_out(struct queue *queue, uint64_t last_id)
         }
     }
     return true;
+}
+
+/* The same for a program that has one. */
+static bool hand_out_limited(struct route *route, uint64_t last_id)
+{
+    struct queue *queue = route->queue;
+    bool is_searching;
+    for (uint64_t id; (id = window_next_limited(route, last_id, &is_searching));) {
+        uint32_t allowed = expiry_take(queue->dispatcher, id) ? 0 : rate_limits_claim_size(route);
+        struct worker *worker = allowed > 0 ? find_worker(queue, route) : NULL;
+        if (!worker)
+            return true;
+        claim_send(worker, last_id, allowed);
+    }
+    return is_searching;
+}
+
+static bool hand_out(struct queue *queue, uint64_t last_id)
+{
+    if (queue->site->handover >= HANDOVER_NO_ATTEMPTS ||
+        !site_reached(queue->site, queue->dispatcher->paused_until))
+        return true;
+    bool has_more = hand_out_unlimited(queue, last_id);
+    /* If it is the others' turn, and their worker has yet to come, there must be room for it. */
+    queue->keeps_room = has_more && queue->limited_went_last &&
+                        rate_limits_running(queue) < queue->settings.workers;
+    for (guint i = 0; i < queue->routes->len; i++)
+        if (route_is_limited(queue->routes->pdata[i]))
+            has_more |= hand_out_limited(queue->routes->pdata[i], last_id);
+    return has_more;
+}
+
+/* Whether any is ready, if only for its rate, or is being searched for. */
+static bool has_work_to_hand_out(struct queue *queue)
+{
+    struct route *route;
+    bool has_work = window_next(queue, last_id_for(queue), &route) || queue->searching;
+    for (guint i = 0; i < queue->routes->len && !has_work; i++)
+        if (route_is_limited(queue->routes->pdata[i]) &&
+            window_next_limited(queue->routes->pdata[i], last_id_for(queue), &has_work))
+            return true;
+    return has_work;
 }
 
 /* A single-transaction monitor's program is open from the start, with or without work. */
@@ -188,11 +255,9 @@ static bool awaits_others(const struct dispatcher *dispatcher)
         return false;
     for (guint i = 0; i < dispatcher->queues->len; i++) {
         struct queue *other = dispatcher->queues->pdata[i];
-        struct route *route;
         bool takes_work =
             supervision_is_active(&other->monitor.supervision) && !other->monitor.drained;
-        if (is_busy(other) ||
-            (takes_work && (window_next(other, last_id_for(other), &route) || other->searching)))
+        if (is_busy(other) || (takes_work && has_work_to_hand_out(other)))
             return true;
     }
     return false;
@@ -247,11 +312,16 @@ static void step_queue(struct queue *queue)
         if (route->suspended_until && site_reached(queue->site, route->suspended_until))
             route_resume(route);
     }
+    if (!queue->limited_went_last)
+        rate_limits_admit(queue, queue->settings.workers);
+    queue->keeps_room = false;
     run_monitor(queue);
+    rate_limits_admit(queue, queue->settings.workers - queue->keeps_room);
 }
 
 void dispatch_step(struct dispatcher *dispatcher)
 {
+    expiry_step(dispatcher);
     timers_step(dispatcher);
     urgent_flows_step(dispatcher);
     remote_step(dispatcher);
@@ -333,7 +403,6 @@ static bool waits_for_a_program(const struct queue *queue)
 bool dispatch_has_work(struct queue *queue)
 {
     const struct store_totals *totals = store_totals(queue->site->store);
-    struct route *route;
     if (is_busy(queue))
         return true;
     if (!supervision_is_active(&queue->monitor.supervision) || queue->monitor.drained ||
@@ -341,5 +410,5 @@ bool dispatch_has_work(struct queue *queue)
         return false;
     return queue->delayed > 0 || totals->durable_id < totals->last_id ||
            queue->dispatcher->flows->behind || waits_for_a_program(queue) ||
-           window_next(queue, last_id_for(queue), &route) || queue->searching;
+           has_work_to_hand_out(queue);
 }

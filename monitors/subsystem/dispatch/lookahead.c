@@ -37,7 +37,7 @@ struct lookahead {
     uint64_t end;              /* the greatest of those that are wanted */
 };
 
-/* The lookaheads of the workers, or of one remote program. */
+/* The lookaheads of the workers, or of one program that is set apart. */
 struct taker {
     unsigned number;
     GPtrArray *backlogs; /* of its types */

@@ -8,8 +8,8 @@
  *
  * The window therefore never has work without the earlier work of its key.
  *
- * A remote program always finds its work so, and the workers do while much of that waits. Each then
- * passes over the backlogs of the others.
+ * A remote or limited program always finds its work so, and the workers do while much of that
+ * waits. Each then passes over the backlogs of the others.
  */
 #pragma once
 

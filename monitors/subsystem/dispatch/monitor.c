@@ -12,6 +12,19 @@
 #define WAKE_PATIENCE (250 * MILLISECOND)
 #define EXIT_PATIENCE (2 * SECOND)
 
+/* Each program with a `max_rate` has workers of its own. */
+static int most_workers(const struct queue *queue)
+{
+    const GPtrArray *programs = queue->site->refdata->programs;
+    unsigned most = queue->settings.workers;
+    for (guint i = 0; i < programs->len; i++) {
+        const struct program *program = programs->pdata[i];
+        if (program->max_rate > 0 && g_ascii_strcasecmp(program->queue, queue->settings.name) == 0)
+            most += queue->settings.workers;
+    }
+    return (int)most;
+}
+
 static const char *const way_names[] = {
     [STOP_NIGHT] = "night",
     [STOP_SHUTDOWN] = "shutdown",
@@ -117,7 +130,7 @@ static char *launch(struct queue *queue, bool new_run)
     if (failure)
         return failure;
     loop_watch(queue->site->loop, monitor->control, read_messages, queue);
-    tell(queue, CONTROL_LIMIT, (int)queue->settings.workers);
+    tell(queue, CONTROL_LIMIT, most_workers(queue));
     if (!queue->settings.single)
         tell(queue, CONTROL_QUEUE, 0);
     return NULL;
@@ -302,7 +315,7 @@ void monitor_configure(struct queue *queue)
     monitor->next_poll = MIN(monitor->next_poll, queue->site->now + queue->settings.poll);
     monitor_follow(queue);
     message_queue_permit(queue);
-    tell(queue, CONTROL_LIMIT, (int)queue->settings.workers);
+    tell(queue, CONTROL_LIMIT, most_workers(queue));
 }
 
 void monitor_release(struct queue *queue)

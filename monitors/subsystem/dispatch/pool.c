@@ -6,6 +6,7 @@
 #include "monitors/subsystem/dispatch/lock_requests.h"
 #include "monitors/subsystem/dispatch/locks.h"
 #include "monitors/subsystem/dispatch/processes.h"
+#include "monitors/subsystem/dispatch/rate_limits.h"
 #include "monitors/subsystem/dispatch/results.h"
 #include "monitors/subsystem/masterfiles/definitions.h"
 #include "txnlib/system/process.h"
@@ -80,6 +81,8 @@ static bool take_frame(struct worker *worker, const struct frame *frame)
         worker_kill(worker, 0);
     } else if (frame->kind == FRAME_CLAIM_ENDED && worker->claim.active) {
         worker->claim.ended = true;
+    } else if (frame->kind == FRAME_BEGIN && worker->claim.active) {
+        rate_limits_note_request(worker);
     } else if (needs_answer(frame->kind) && worker->claim.active) {
         return answer(worker, frame);
     } else {

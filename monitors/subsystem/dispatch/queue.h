@@ -2,6 +2,7 @@
 #pragma once
 
 #include "monitors/policy/lock_table.h"
+#include "monitors/policy/rate.h"
 #include "monitors/policy/schedule.h"
 #include "monitors/policy/supervision.h"
 #include "monitors/subsystem/base/histogram.h"
@@ -20,6 +21,11 @@ struct route {
     GHashTable *uses;        /* see masterfiles_uses() */
     unsigned failures;
     int64_t suspended_until; /* 0 if it may be tried */
+
+    /* See rate_limits.h. */
+    struct rate rate;
+    int64_t recorded_until; /* the store knows that attempts may begin before then */
+    int64_t opening_time;   /* that its last worker took */
 };
 
 static inline bool route_is_remote(const struct route *route)
@@ -78,6 +84,16 @@ static inline bool reservation_covers(const struct reservation *reservation,
     return transaction->id >= reservation->from && strcmp(transaction->job, reservation->job) == 0;
 }
 
+/* The search of one span for work that has expired. */
+struct expiry_sweep {
+    struct expiring_span span; /* its backlog is NULL between searches */
+    uint64_t from;
+    int64_t next;  /* the earliest expiry that it has found to be still to come, or 0 */
+    uint64_t kept; /* how many it has read and left */
+    uint64_t expired;
+    uint64_t last_expired;
+};
+
 struct dispatcher {
     struct site *site;
     struct work *work;
@@ -94,6 +110,8 @@ struct dispatcher {
     size_t window;  /* how much ready work of each priority it takes */
     GTree *delays;  /* of struct delay */
     GTree *not_due; /* of struct placement */
+
+    struct expiry_sweep sweep; /* see expiry.h */
 
     /* See places.h. */
     uint64_t placed;   /* the flows below this id hold their places */
@@ -144,6 +162,10 @@ struct queue {
     uint64_t delayed;         /* how many wait for a retry */
     int64_t claimed_at;
 
+    /* See rate_limits.h. */
+    bool limited_went_last;
+    bool keeps_room; /* for one claim of the other programs */
+
     struct counters counters;
 };
 
@@ -185,6 +207,12 @@ static inline bool queue_has_yet_to_read(const struct queue *queue, const struct
            !schedule_has_reached(queue->schedule, work->id, work->key);
 }
 
+/* Whether workers run it, at a `max_rate`. */
+static inline bool route_is_limited(const struct route *route)
+{
+    return route && route->program->max_rate > 0 && !route_is_remote(route);
+}
+
 static inline unsigned queue_route_number(const struct type *type)
 {
     return type->route ? type->route->number : ROUTE_NONE;
@@ -193,7 +221,7 @@ static inline unsigned queue_route_number(const struct type *type)
 /* Who takes a program's work from the schedule: see struct demand. */
 static inline unsigned queue_taker(const struct route *route)
 {
-    return route_is_remote(route) ? route->number : TAKER_WORKERS;
+    return route_is_remote(route) || route_is_limited(route) ? route->number : TAKER_WORKERS;
 }
 
 /* A type's waiting work, less what is not yet due. */

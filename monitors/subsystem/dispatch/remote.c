@@ -4,8 +4,10 @@
 #include <sys/random.h>
 
 #include "monitors/subsystem/dispatch/attempt.h"
+#include "monitors/subsystem/dispatch/expiry.h"
 #include "monitors/subsystem/dispatch/leases.h"
 #include "monitors/subsystem/dispatch/monitor.h"
+#include "monitors/subsystem/dispatch/rate_limits.h"
 #include "monitors/subsystem/work/restored.h"
 #include "txnlib/model/limits.h"
 
@@ -63,6 +65,11 @@ bool remote_is_offered(const struct queue *queue)
     return status != STATUS_STOPPED && status != STATUS_ERROR && queue->monitor.stop == STOP_NONE;
 }
 
+bool remote_waits_for_rate(struct route *route)
+{
+    return route->program->max_rate > 0 && rate_limits_allowance(route) == 0;
+}
+
 uint64_t remote_next(const struct wanted *wanted, bool *is_searching)
 {
     struct queue *queue = wanted->route->queue;
@@ -75,9 +82,15 @@ uint64_t remote_next(const struct wanted *wanted, bool *is_searching)
         *is_searching = true;
         return 0;
     }
+    if (remote_waits_for_rate(wanted->route))
+        return 0;
     struct front front = window_next_remote(wanted, is_searching);
     bool fits = front.is_ready && front.program == wanted->route->number &&
                 (!wanted->id || front.id == wanted->id);
+    if (fits && expiry_take(queue->dispatcher, front.id)) {
+        *is_searching = true;
+        return 0;
+    }
     return fits ? front.id : 0;
 }
 
@@ -124,9 +137,12 @@ void remote_claim(struct entry *entry, const struct claimant *claimant,
     member_add_count(lease, "restored_at", (uint64_t)store_totals(store)->restored_at);
     start_lease(entry, lease, claimant->lease);
     entry->lease = member_line(lease);
-    entry->doubtful = queue_type_of(entry)->route->program->hold_after_crash;
+    struct route *route = queue_type_of(entry)->route;
+    entry->doubtful = route->program->hold_after_crash;
     entry->suspect = restored_may_have_run(work, entry);
     work_move(work, entry, (struct move){.to = TXNMON_STATE_RUNNING});
+    if (route->program->max_rate > 0)
+        rate_limits_charge(route, 1);
     work_load(store, entry->transaction.id, entry);
 }
 

@@ -22,6 +22,8 @@ struct claimant {
 /* Whether the queue offers its remote work, as far as the site and its monitor go. */
 bool remote_is_offered(const struct queue *queue);
 
+bool remote_waits_for_rate(struct route *route);
+
 /* The id that may be claimed now, or 0. If it `is_searching`, ask again in the next turn. */
 uint64_t remote_next(const struct wanted *wanted, bool *is_searching);
 

@@ -87,12 +87,13 @@ static void place_type(struct backlog *backlog, const char *name, struct route *
     g_ptr_array_add(queue->backlogs, backlog);
 }
 
-/* All that a worker is opened with. A changed `dedicated` flag or priority closes nothing. */
+/* All that a worker is opened with. A changed `dedicated`, priority or expiry closes nothing. */
 static char *signature_of(const struct program *program)
 {
     struct program plain = *program;
     plain.dedicated = false;
     plain.priority = PRIORITY_DEFAULT;
+    plain.expires = 0;
     g_autoptr(json_object) settings = program_to_json(&plain);
     return g_strdup(member_line(settings));
 }
@@ -126,6 +127,7 @@ static void place_program(struct dispatcher *dispatcher, const struct program *p
     g_autoptr(json_object) settings = program_to_json(program);
     program_free(route->program);
     route->program = program_from_json(settings);
+    route->rate.per_second = program->max_rate;
     route->queue = queue_find(dispatcher, program->queue);
     route->suspended_until = 0;
     if (route->queue->settings.single || monitor_is_gone(route->queue) || program->main)

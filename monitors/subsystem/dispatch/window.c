@@ -165,8 +165,8 @@ static void empty(struct queue *queue)
     queue->schedule = schedule_new(queue->dispatcher->window);
     schedule_suspend(queue->schedule, ROUTE_NONE, true);
     for (guint i = 0; i < queue->routes->len; i++)
-        if (route_is_remote(queue->routes->pdata[i]))
-            schedule_set_remote(queue->schedule, ((struct route *)queue->routes->pdata[i])->number);
+        if (queue_taker(queue->routes->pdata[i]) != TAKER_WORKERS)
+            schedule_set_apart(queue->schedule, ((struct route *)queue->routes->pdata[i])->number);
     queue->cursor = 1;
     queue->unread = 0;
     queue->cursor_priority = PRIORITY_DEFAULT;
@@ -203,7 +203,7 @@ static bool has_program_to_run(const struct queue *queue)
 {
     for (guint i = 0; i < queue->routes->len; i++)
         if (((const struct route *)queue->routes->pdata[i])->suspended_until == 0 &&
-            !route_is_remote(queue->routes->pdata[i]))
+            queue_taker(queue->routes->pdata[i]) == TAKER_WORKERS)
             return true;
     return false;
 }
@@ -286,10 +286,24 @@ uint64_t window_next(struct queue *queue, uint64_t last_id, struct route **route
         site_turn_by(queue->site, 0);
 
     unsigned number;
-    uint64_t id = may_take ? schedule_peek(queue->schedule, demand.last_id, &number) : 0;
+    uint64_t id = may_take ? schedule_peek(queue->schedule, demand, &number) : 0;
     if (id)
         *route = queue->dispatcher->routes->pdata[number];
     return id;
+}
+
+uint64_t window_next_limited(const struct route *route, uint64_t last_id, bool *is_searching)
+{
+    struct queue *queue = route->queue;
+    bool may_work = store_may_work(queue->site->store);
+    *is_searching = queue->paused && may_work;
+    if (queue->paused || queue->held || route->suspended_until || !may_work)
+        return 0;
+    struct demand demand = {route->number, last_id};
+    bool may_take = fill_window(queue, &demand, is_searching);
+    if (*is_searching)
+        site_turn_by(queue->site, 0);
+    return may_take ? schedule_peek(queue->schedule, demand, &(unsigned){0}) : 0;
 }
 
 struct front window_next_remote(const struct wanted *wanted, bool *is_searching)

@@ -27,9 +27,12 @@ void window_enter(const struct entry *entry);
 /* The next id to run, up to `last_id`, with its route; or 0. It sets the queue's `searching`. */
 uint64_t window_next(struct queue *queue, uint64_t last_id, struct route **route);
 
+/* That leaves out the programs with a `max_rate`. This is the same for one of them. */
+uint64_t window_next_limited(const struct route *route, uint64_t last_id, bool *is_searching);
+
 /* What a remote worker asks for: its program's next, or the first of a key, or one with no key. */
 struct wanted {
-    const struct route *route;
+    struct route *route;
     uint64_t id;
     const char *key;
 };

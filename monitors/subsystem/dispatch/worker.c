@@ -234,6 +234,7 @@ void worker_open(struct worker *worker, struct route *route)
     writer_text(out, member_line(settings));
     frame_end(out, start);
     worker->route = route;
+    worker->is_limited = route_is_limited(route);
     worker_set_state(worker, WORKER_OPENING);
     worker_flush(worker);
 }

@@ -33,6 +33,7 @@ struct claim {
     bool active;
     bool ended;      /* the worker will begin no more of it */
     bool has_steps;  /* of flows */
+    bool is_pending; /* it has yet to be let begin: see rate_limits.h */
     bool detached;   /* its transactions are stored as running, and are in no key queue */
     bool garbled;    /* its result buffer is not to be read again */
     bool has_effect; /* outside the store, in its last attempt, which a crash leaves in doubt */
@@ -76,6 +77,8 @@ struct worker {
     enum worker_state state;
     int64_t since; /* when it came to this state, or last ended a claim or an attempt that waited */
     bool opened;
+    bool is_limited;         /* it was opened with a `max_rate` */
+    bool awaits_rate;        /* it has asked to begin */
     bool used;               /* it has begun a transaction */
     bool outdated;           /* it is to be closed before the next one */
     bool unavailable;        /* it has said that its program cannot be opened */

@@ -4,6 +4,7 @@
 
 #include "monitors/subsystem/dispatch/monitor.h"
 #include "monitors/subsystem/end_of_day/day_work.h"
+#include "refdata/settings/admission.h"
 #include "txnlib/store/archive/manifest.h"
 #include "txnlib/store/ledger/business_days.h"
 
@@ -127,6 +128,7 @@ static char *submit(struct end_of_day *routine, struct call *call, json_object *
     struct transaction transaction = TRANSACTION_EMPTY;
     transaction.type = member_text(item, "type") ? member_text(item, "type") : "";
     transaction.job = routine->reservation.job;
+    transaction.expires = ADMISSION_NO_EXPIRY;
     connection_stamp(call->connection, &transaction);
     uint64_t id = 0;
     char *fault = work_accept_own(routine->dispatcher->work, &transaction, &id);

@@ -300,7 +300,7 @@ static char *waits_for_worker(const struct queue *queue, unsigned priority)
     unsigned waiting = 0;
     for (guint i = 0; i < queue->workers->len; i++) {
         const struct worker *worker = queue->workers->pdata[i];
-        busy += worker->claim.active;
+        busy += worker->claim.active && !worker->claim.is_pending;
         waiting += worker->locks.owner.awaited != NULL;
     }
     if (waiting == 0 || busy < queue->settings.workers)
@@ -374,6 +374,9 @@ static char *waits_for_monitor(const struct entry *entry)
                                type->route->cause);
     if (waits_for_poll(entry))
         return g_strdup_printf("the next poll of monitor %s", queue->settings.monitor);
+    if (route_is_limited(type->route))
+        return g_strdup_printf("its turn at the rate of program %s, whose max_rate is %g a second",
+                               type->route->program->name, type->route->program->max_rate);
     return waits_for_worker(queue, ledger_priority(entry));
 }
 

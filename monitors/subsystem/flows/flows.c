@@ -77,11 +77,17 @@ static void start(struct flows *flows, uint64_t id, json_object *progress, json_
     struct transaction row = TRANSACTION_EMPTY;
     row.type = member_text(part, "transaction");
     row.key = key;
+    if (undoes)
+        row.expires = ADMISSION_NO_EXPIRY;
+    else if (flow.transaction.expires && !flow.progress)
+        row.expires =
+            CLAMP(transaction_expires_at(&flow.transaction) - clock_wall(), 1, LIMIT_DELAY);
     const char *excess =
         flow_progress_data(progress, &flow.transaction.records, &flows->data, &row.records);
     if (excess)
         row.records = (struct records){.count = 1, .names = {"", 1}};
     g_autofree char *fault = follow_on_check(flows->work, &lineage, &row);
+    row.expires = excess || fault ? 0 : row.expires; /* an operator's retry is not too late */
     row.step = member_text(step, "step");
     uint64_t step_id = follow_on_accept(flows->work, &row);
     member_add_id(part, "id", step_id);

@@ -44,7 +44,7 @@ static bool check_lease(struct call *call, uint64_t milliseconds)
 }
 
 /* Refuses the call unless the type is one of a remote program. */
-static const struct route *find_route(struct call *call, const char *type)
+static struct route *find_route(struct call *call, const char *type)
 {
     const struct refdata *refdata = call->site->refdata;
     const struct program *program = refdata_program_for_type(refdata, type);
@@ -91,10 +91,15 @@ static char *explain_one(struct call *call, uint64_t id)
         cause ? cause : "");
 }
 
-static char *explain_none(struct call *call, const struct asked *asked, const struct queue *queue)
+static char *explain_none(struct call *call, const struct asked *asked, struct route *route)
 {
+    const struct queue *queue = route->queue;
     if (leases_count(queue->dispatcher->leases) >= LIMIT_LEASES)
         return g_strdup("the site has its limit of 100,000 open claims; finish some first");
+    if (remote_waits_for_rate(route))
+        return g_strdup_printf("it is too soon for program %s, whose max_rate is %g a second; "
+                               "claim again later, or wait for work",
+                               route->program->name, route->program->max_rate);
     if (asked->id)
         return explain_one(call, asked->id);
     g_autofree char *cause = wait_reason_of_offer(queue);
@@ -138,7 +143,7 @@ static bool take_step(struct call *call)
     if (claims.size == 0 && (is_searching || !call_is_late(call)))
         return false;
 
-    g_autofree char *none = claims.size ? NULL : explain_none(call, asked, wanted.route->queue);
+    g_autofree char *none = claims.size ? NULL : explain_none(call, asked, wanted.route);
     struct buffer *out = connection_output(call->connection);
     size_t start = frame_begin(out, FRAME_REPLY, call->tag);
     writer_text(out, none ? none : "");
@@ -288,12 +293,16 @@ enum request_progress claims_finish(struct call *call, struct reader *body)
 {
     const char *claim = reader_text(body);
     struct result answer = {.ending = ending_of(reader_number(body))};
-    reader_number(body);
+    uint64_t delay = reader_number(body); /* one more than its milliseconds, or 0 */
     answer.message = reader_text(body);
     answer.outputs = row_read_records(body);
     if (!reader_finished(body))
         return REQUEST_MALFORMED;
     const char *fault = check_answer(&answer);
+    if (delay > LIMIT_DELAY / MILLISECOND + 1)
+        fault = "its delay is longer than the limit of 366 days";
+    else if (delay > 0 && answer.ending == ENDING_RETRY)
+        answer.retry_after = MAX((int64_t)(delay - 1) * MILLISECOND, 1);
     struct entry entry;
     if (fault)
         call_refuse(call, TXNMON_INVALID, "the answer is refused: %s", fault);

@@ -220,6 +220,11 @@ static bool read_follow_on(PyObject *heading, PyObject *records, struct request 
     if (given && !objects_to_text(given, &priority))
         return false;
     follow_on->priority = priority_from_text(priority);
+    const char *expires = "0";
+    given = PyDict_GetItemString(heading, "expires");
+    if (given && !objects_to_text(given, &expires))
+        return false;
+    follow_on->expires = given ? scanner_seconds(expires) : 0;
     for (Py_ssize_t i = 0; i < PyList_Size(records); i++) {
         if (!objects_to_pairs(PyList_GetItem(records, i), host.pairs))
             return false;

@@ -24,7 +24,7 @@ static void assert_same_row(const struct transaction *a, const struct transactio
                   a->uid == b->uid && a->attempts == b->attempts && a->parent == b->parent &&
                   a->generation == b->generation && a->accepted_at == b->accepted_at &&
                   a->rerun == b->rerun && a->after_close == b->after_close &&
-                  a->priority == b->priority && a->expires_at == b->expires_at &&
+                  a->priority == b->priority && a->expires == b->expires &&
                   g_str_equal(a->business_date, b->business_date));
     assert_same_records(&a->records, &b->records);
 }
@@ -60,7 +60,7 @@ START_TEST(a_run_of_rows_reads_back_and_survives_damage)
             rows[i].rerun = made_up_below(maker, 2);
             rows[i].after_close = made_up_below(maker, 2);
             rows[i].priority = (uint8_t)made_up_below(maker, PRIORITY_LAST + 1);
-            rows[i].expires_at = made_up_below(maker, 3);
+            rows[i].expires = made_up_below(maker, 3);
             const char *const dates[] = {"", "2027-03-01", "2027-03-02"};
             transaction_set_date(&rows[i], dates[made_up_below(maker, G_N_ELEMENTS(dates))]);
             if (i > 0 && made_up_below(maker, 2)) {

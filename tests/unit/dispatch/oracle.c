@@ -77,7 +77,7 @@ static void check_undo(const struct known *flow, const char *queue)
 {
     enum txnmon_state step;
     unsigned count = count_parts(flow, queue, &step);
-    bool is_owed = flow->state == TXNMON_STATE_REJECTED && step == TXNMON_STATE_DONE;
+    bool is_owed = flow->state != TXNMON_STATE_DONE && step == TXNMON_STATE_DONE;
     EXPECT(is_owed ? count == 2 : count < 2, "flow %" PRIu64 " is %s, with %u parts on %s",
            flow->id, state_name(flow->state), count, queue);
 }
@@ -91,11 +91,25 @@ static bool goes_before(const struct known *earlier, const struct known *later)
                           : !has_passed(earlier, later->queue);
 }
 
+/* An operator's skip has another message. */
+static void check_expiry(uint64_t id)
+{
+    struct entry entry;
+    work_load(simulation.site.store, id, &entry);
+    EXPECT(!g_str_has_prefix(entry.message, "it expired") ||
+               (entry.transaction.expires && entry.transaction.attempts == 0 &&
+                !known[id].is_running &&
+                transaction_expires_at(&entry.transaction) <= clock_wall()),
+           "%" PRIu64 " expired without cause", id);
+}
+
 static void check_posting(const struct known *posting)
 {
     char key[24];
     g_snprintf(key, sizeof key, "%" PRIu64, posting->id);
     bool is_done = posting->state == TXNMON_STATE_DONE;
+    if (posting->state == TXNMON_STATE_SKIPPED)
+        check_expiry(posting->id);
     EXPECT((is_done && !posting->is_remote) ==
                (master_read(simulation.site.store, "POSTED", key) != NULL),
            "%s is %s, and its write says otherwise", key, state_name(posting->state));

@@ -15,6 +15,7 @@ struct simulation {
     guint32 seed;
     GRand *random;
     int64_t now;
+    int64_t last_call;  /* when the program CALL was last let begin */
     bool has_faults;    /* they end some time, so that all work can finish */
     bool has_events;    /* the subsystem's loop would wake */
     unsigned hanging;   /* handlers that will never return */

@@ -7,6 +7,7 @@
 #include "monitors/subsystem/dispatch/dispatch.h"
 #include "monitors/subsystem/dispatch/monitor.h"
 #include "monitors/subsystem/dispatch/processes.h"
+#include "monitors/subsystem/dispatch/rate_limits.h"
 #include "monitors/subsystem/dispatch/remote.h"
 #include "monitors/subsystem/dispatch/results.h"
 #include "monitors/subsystem/dispatch/routing.h"
@@ -40,8 +41,12 @@ static const char REFERENCE_DATA[] =
     "         dedicated = true; after_crash = \"hold\"; },"
     "       { program = \"PRINT\"; transactions = [\"PRINT\"]; queue = \"WIDEQ\"; " PROGRAM
     "lock_wait = 0.2; priority = 7; },"
-    "       { program = \"SIGN\"; transactions = [\"SIGN\"]; " REMOTE "},"
+    "       { program = \"SIGN\"; transactions = [\"SIGN\"]; " REMOTE "max_rate = 500; },"
     "       { program = \"WIRE\"; transactions = [\"WIRE\"]; " REMOTE "after_crash = \"hold\"; },"
+    "       { program = \"CALL\"; transactions = [\"CALL\"]; queue = \"WIDEQ\"; " PROGRAM
+    "         dedicated = true; max_rate = 40; },"
+    "       { program = \"FAX\"; transactions = [\"FAX\"]; queue = \"LONEQ\"; " PROGRAM
+    "         max_rate = 2000; expires = 0.3; },"
     "       { program = \"BILL\"; transactions = [\"BILL\"]; queue = \"LONEQ\"; " PROGRAM
     "         dedicated = true; });"
     "flows = ({ flow = \"ORDER\"; steps = (" ISSUE "}, " BILL "after = [\"issue\"]; }); },"
@@ -121,6 +126,24 @@ static void crash_subsystem(void)
     store_close(site->store);
 }
 
+/* The claims of CALL, which have one transaction each, begin 25 ms apart whatever happens. */
+static void check_rate(void)
+{
+    for (guint i = 0; i < simulation.dispatcher->queues->len; i++)
+        EXPECT(rate_limits_running(queue_at(i)) <= queue_at(i)->settings.workers,
+               "too many run on %s", queue_at(i)->settings.name);
+    const struct worker *worker;
+    for (struct workers_cursor at = {0}; (worker = workers_next(simulation.dispatcher, &at));) {
+        const struct claim *claim = &worker->claim;
+        if (!claim->active || claim->is_pending || claim->sent_at <= simulation.last_call ||
+            !g_str_equal(worker->route->program->name, "CALL"))
+            continue;
+        EXPECT(claim->count <= 1 && claim->sent_at - simulation.last_call >= 25 * MILLISECOND,
+               "%" PRIu64 " began too early for its rate", claim->items[0].id);
+        simulation.last_call = claim->sent_at;
+    }
+}
+
 /* As turn.c takes it. */
 static void take_turn(void)
 {
@@ -138,6 +161,7 @@ static void take_turn(void)
         dispatch_step(simulation.dispatcher);
     site_turn_by(site, commit_deadline(&site->commit, site->now));
     processes_wake();
+    check_rate();
     oracle_check_store();
 }
 
@@ -155,9 +179,9 @@ static uint8_t random_priority(void)
 
 static void submit(unsigned count)
 {
-    static const char *const types[] = {"STOCK", "STOCK", "STOCK", "STOCK", "STOCK",
-                                        "BILL",  "BILL",  "BILL",  "PAY",   "PRINT",
-                                        "ORDER", "PAIR",  "SIGN",  "SIGN",  "WIRE"};
+    static const char *const types[] = {"STOCK", "STOCK", "STOCK", "STOCK", "STOCK", "BILL",
+                                        "BILL",  "BILL",  "PAY",   "PRINT", "ORDER", "PAIR",
+                                        "SIGN",  "SIGN",  "WIRE",  "CALL",  "CALL",  "FAX"};
     static const char *const keys[] = {"a", "a", "b", "c", ""};
     struct transaction transaction = TRANSACTION_EMPTY;
     for (unsigned i = 0; i < count; i++) {
@@ -166,6 +190,7 @@ static void submit(unsigned count)
             transaction.type = types[random_below(G_N_ELEMENTS(types))];
         transaction.key = keys[random_below(G_N_ELEMENTS(keys))];
         transaction.priority = random_priority();
+        transaction.expires = random_below(8) == 0 ? 1 + random_below(20 * MILLISECOND) : 0;
         struct transaction row = transaction;
         char *fault = work_accept_own(&simulation.work, &row, &id);
         EXPECT(!fault, "%s", fault);
@@ -224,7 +249,7 @@ static void check_window(struct queue *queue)
     g_autoptr(GPtrArray) local = g_ptr_array_new();
     for (guint i = 0; i < queue->backlogs->len; i++) {
         struct backlog *backlog = queue->backlogs->pdata[i];
-        if (!route_is_remote(((const struct type *)backlog->owner)->route))
+        if (queue_taker(((const struct type *)backlog->owner)->route) == TAKER_WORKERS)
             g_ptr_array_add(local, backlog);
     }
     struct search search =
@@ -336,6 +361,7 @@ static void run_seed(guint32 seed, const char *folder)
     g_autofree char *log = g_strdup_printf("%s/%u.log", folder, seed);
     simulation.seed = seed;
     simulation.now = DAY;
+    simulation.last_call = 0;
     g_rand_set_seed(simulation.random, seed);
     site->log = log_open(log);
     oracle_reset();

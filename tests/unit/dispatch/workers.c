@@ -35,6 +35,7 @@ struct simulated_worker {
     struct buffer received;
     struct claim claim;
     bool has_one_in_hand;
+    bool has_rate;
 };
 
 static ucontext_t scheduler;
@@ -236,6 +237,11 @@ static struct result post_result(const struct transaction *row, enum ending endi
     return result;
 }
 
+static bool has_expired(const struct transaction *row)
+{
+    return row->expires && row->attempts == 1 && transaction_expires_at(row) <= clock_wall();
+}
+
 /* As monitors/worker/main.c runs it. */
 static void run_claim(struct simulated_worker *worker)
 {
@@ -244,7 +250,12 @@ static void run_claim(struct simulated_worker *worker)
     struct claim *claim = &worker->claim;
     *claim = (struct claim){TRANSACTION_EMPTY, reader_of(buffer_bytes(&worker->received))};
     cache_begin_claim(view_cache(worker->view));
-    while (claim_next(claim) && result_buffer_begin_next(worker->results, simulation.now)) {
+    if (worker->has_rate) {
+        tell(FRAME_BEGIN);
+        channel_receive(&worker->channel, FRAME_ANSWER, &(struct buffer){0});
+    }
+    while (claim_next(claim) && !has_expired(&claim->row) &&
+           result_buffer_begin_next(worker->results, simulation.now)) {
         oracle_begin_attempt(&claim->row, number);
         serial_begin_attempt(claim->row.id);
         view_begin(worker->view, claim);
@@ -266,6 +277,7 @@ static void run_worker(void)
 {
     struct simulated_worker *worker = current;
     channel_receive(&worker->channel, FRAME_OPEN, &worker->received);
+    worker->has_rate = memmem(worker->received.data, worker->received.size, "max_rate", 8);
     tell(FRAME_OPENED);
     while (channel_receive(&worker->channel, FRAME_CLAIM, &worker->received))
         run_claim(worker);

@@ -1,6 +1,7 @@
 /* The smaller policies, each against a naive account of it. The loop index is the seed. */
 #include "monitors/policy/claim_size.h"
 #include "monitors/policy/heap.h"
+#include "monitors/policy/rate.h"
 #include "monitors/policy/retry.h"
 #include "monitors/policy/schedule.h"
 #include "monitors/policy/supervision.h"
@@ -197,7 +198,8 @@ START_TEST(placements_run_in_their_places_though_claims_are_given_back)
                 mixed, &(struct placement){last, at, expected[at], 1, PRIORITY_DEFAULT}, key);
     }
     struct claimed_item out[8];
-    for (size_t count; (count = schedule_claim(mixed, last, G_N_ELEMENTS(out), out));) {
+    for (size_t count; (count = schedule_claim(mixed, (struct demand){TAKER_WORKERS, last},
+                                               G_N_ELEMENTS(out), out));) {
         size_t kept = (size_t)g_rand_int_range(random, 0, (int)count + 1);
         for (size_t i = 0; i < kept; i++) {
             size_t at = 0;
@@ -216,6 +218,62 @@ START_TEST(placements_run_in_their_places_though_claims_are_given_back)
 }
 END_TEST
 
+START_TEST(jitter_spreads_retries_and_keeps_to_the_settings)
+{
+    const struct program program = {
+        .retries = 9, .retry_delay = SECOND, .retry_max_delay = 9 * SECOND};
+    for (uint32_t charged = 0; charged < 5; charged++) {
+        struct verdict verdict = retry_judge(&program, ENDING_RETRY, charged);
+        int64_t least = INT64_MAX;
+        int64_t most = 0;
+        for (uint64_t id = 1; id <= 20; id++) {
+            least = MIN(least, retry_choose_delay(&program, verdict, id, 0));
+            most = MAX(most, retry_choose_delay(&program, verdict, id, 0));
+        }
+        int64_t room = MIN(verdict.delay * 5 / 4, program.retry_max_delay) - verdict.delay;
+        ck_assert(least >= verdict.delay && most <= verdict.delay + room);
+        ck_assert_int_ge(most - least, room * 9 / 10);
+        ck_assert_int_eq(retry_choose_delay(&program, verdict, 1, DAY), DAY);
+    }
+    ck_assert(!retry_choose_delay(&program, retry_judge(&program, ENDING_RETRY, 9), 1, DAY));
+}
+END_TEST
+
+/* Each turn is late by up to 5 ms, and for a third of the attempts there are idle spells too. */
+START_TEST(no_second_has_more_attempts_than_the_rate_and_few_are_lost)
+{
+    static const double rates[] = {0.1, 1, 2.5, 10, 49, 51, 300, 5000, 40000};
+    struct rate rate = {.per_second = rates[_i]};
+    size_t in_a_second = (size_t)(rate.per_second + 0.99);
+    size_t count = 3 * MAX(in_a_second, 100);
+    g_autoptr(GRand) random = g_rand_new_with_seed((guint32)_i);
+    g_autofree int64_t *times = g_new(int64_t, count);
+    int64_t now = DAY;
+    for (size_t at = 0; at < count;) {
+        now = MAX(now, rate_next(&rate, 0)) + g_rand_int_range(random, 0, 8) / 7 * 5 * MILLISECOND;
+        if (at > 2 * count / 3 && g_rand_int_range(random, 0, 20) == 0) {
+            now += 60 * SECOND;
+            rate_wake(&rate, now);
+            ck_assert(rate_allowance(&rate, now) <= 1 + rate.per_second / 1000);
+        }
+        uint32_t allowed = rate_allowance(&rate, now);
+        ck_assert(allowed > 0);
+        rate_charge(&rate, now, allowed);
+        for (; allowed > 0 && at < count; allowed--)
+            times[at++] = now;
+    }
+    bool is_kept = true;
+    for (size_t at = 1; at < count; at++) {
+        is_kept &= at < in_a_second || times[at] - times[at - in_a_second] > SECOND;
+        is_kept &=
+            rate.per_second > 50 || (double)(times[at] - times[at - 1]) * rate.per_second >= SECOND;
+    }
+    ck_assert(is_kept);
+    size_t half = count / 2;
+    ck_assert((double)(times[half] - times[0]) * rate.per_second < 1.06 * SECOND * (double)half);
+}
+END_TEST
+
 void unit_suite(TCase *tests)
 {
     tcase_add_loop_test(tests, placements_run_in_their_places_though_claims_are_given_back, 0, 20);
@@ -224,4 +282,6 @@ void unit_suite(TCase *tests)
     tcase_add_test(tests, stopping_when_asked_is_free_until_it_is_plainly_endless);
     tcase_add_test(tests, delays_double_up_to_their_limit_and_never_overflow);
     tcase_add_loop_test(tests, a_process_is_restarted_until_its_third_death_in_a_minute, 0, SEEDS);
+    tcase_add_test(tests, jitter_spreads_retries_and_keeps_to_the_settings);
+    tcase_add_loop_test(tests, no_second_has_more_attempts_than_the_rate_and_few_are_lost, 0, 9);
 }

@@ -148,7 +148,9 @@ static void check_against_oracle(void)
     const struct work *next =
         ready ? first_to_run(share_choose(&world.share, ready), (bool[MOST_WORK]){0}) : NULL;
     unsigned number = 0;
-    g_assert_cmpuint(schedule_peek(world.schedule, UINT64_MAX, &number), ==, next ? next->id : 0);
+    g_assert_cmpuint(
+        schedule_peek(world.schedule, (struct demand){TAKER_WORKERS, UINT64_MAX}, &number), ==,
+        next ? next->id : 0);
     g_assert_true(!next || number == NUMBERS[next->program]);
     g_assert_true(!next == (schedule_ready(world.schedule) == 0));
     if (world.count == 0)
@@ -222,7 +224,8 @@ static void claim(struct worker *worker)
     uint64_t last_id = world.first_id + (below(4) == 0 ? below(MOST_WORK) : MOST_WORK);
     uint32_t most = claim_size_next(&worker->last_claim);
     worker->settled = 0;
-    worker->count = schedule_claim(world.schedule, last_id, most, worker->items);
+    worker->count = schedule_claim(world.schedule, (struct demand){TAKER_WORKERS, last_id}, most,
+                                   worker->items);
     if (worker->count > 0)
         worker->last_claim = (struct last_claim){.allowed = most};
 
@@ -414,7 +417,8 @@ static void drain(void)
     }
     pass_time(SETTINGS[PROGRAMS - 1].retry_max_delay);
     struct worker *worker = world.workers;
-    for (unsigned number; schedule_peek(world.schedule, UINT64_MAX, &number);)
+    for (unsigned number;
+         schedule_peek(world.schedule, (struct demand){TAKER_WORKERS, UINT64_MAX}, &number);)
         for (claim(worker); worker->settled < worker->count;)
             settle(worker, ENDING_DONE);
 }

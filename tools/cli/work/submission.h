@@ -9,6 +9,7 @@ struct submit_options {
     char *job;
     char *token;
     char *priority;
+    char *expires;
     char *at;
     char *after;
     char *timeout;

@@ -4,6 +4,7 @@
 #include "tools/cli/work/submit_forms.h"
 #include "tools/display/argument.h"
 #include "tools/display/output.h"
+#include "txnlib/json/scanner.h"
 #include "txnlib/system/clock.h"
 
 static bool submit_arguments(struct submission *submission, GError **error)
@@ -152,6 +153,9 @@ static bool submit(struct invocation *invocation, const struct submit_options *o
     common.token = "";
     if (!argument_priority(options->priority, &common.priority, error))
         return false;
+    if (options->expires && (common.expires = scanner_seconds(options->expires)) <= 0)
+        return failure_set(error, FAILURE_INVALID, "--expires must be " EXPIRES_RULE ", not \"%s\"",
+                           options->expires);
     if (!read_due(options, &common.due_at, error))
         return false;
 
@@ -180,6 +184,7 @@ static bool submit_run(struct invocation *invocation, GError **error)
         OPTION_TEXT("job", &options.job, "JOB", "A name to find the work and its messages by"),
         OPTION_TEXT("token", &options.token, "TOKEN", "Make it safe to submit this again"),
         OPTION_TEXT("priority", &options.priority, "N", "From 1, which goes first, to 9"),
+        OPTION_TEXT("expires", &options.expires, "SECONDS", "Skip it if it has not begun by then"),
         OPTION_TEXT("at", &options.at, "TIME", "Run it at a time, such as 22:00"),
         OPTION_TEXT("after", &options.after, "SECONDS", "Run it this much later"),
         OPTION_FLAG("wait", &options.wait, "Wait until it has been processed"),

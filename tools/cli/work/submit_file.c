@@ -87,6 +87,7 @@ static bool send_rows(struct load *load, GError **error)
     uint64_t rows = 0;
     do {
         transaction.priority = load->submission->common.priority;
+        transaction.expires = load->submission->common.expires;
         enum txnmon_status status = client_batch_add(client, &transaction);
         if (status != TXNMON_OK)
             return failure_from_client(error, client, status);

@@ -42,6 +42,8 @@ static bool write_line(const struct connector_task *task, const struct transacti
         member_add_text(request, "token", transaction->token);
     if (transaction->priority)
         member_add_count(request, "priority", transaction->priority);
+    if (transaction->expires)
+        member_add_seconds(request, "expires", transaction->expires);
     json_object_object_add(request, "records", render_records(&transaction->records));
     fprintf(file, "%s\n", member_line(request));
     return true;
@@ -144,6 +146,7 @@ static bool spool_rows(const struct submission *submission, const struct connect
     enum txnmon_status status;
     do {
         transaction.priority = submission->common.priority;
+        transaction.expires = submission->common.expires;
         if (!write_line(task, &transaction, spool, error))
             return false;
         ++*count;

@@ -27,6 +27,7 @@ static txnmon_request *request_of(const struct transaction *transaction, const c
     txnmon_request_set_job(request, transaction->job);
     txnmon_request_set_token(request, transaction->token);
     txnmon_request_set_priority(request, transaction->priority);
+    txnmon_request_set_expires(request, (transaction->expires + 999) / 1000);
     txnmon_request_set_origin(request, origin);
     connector_add_records(request, &transaction->records);
     return request;

@@ -44,6 +44,7 @@ static const struct relation_column columns[] = {
     {"business_date", .type = {VALUE_DATE}},
     {"after_close", .type = {VALUE_NUMBER}},
     {"priority", .type = {VALUE_NUMBER}},
+    {"expires_at", .type = {VALUE_TIMESTAMP, .decimals = MICROSECOND_DIGITS}},
 };
 
 struct list_cursor {

@@ -49,7 +49,7 @@ class Backend(Protocol):
         """Records with their places, of which `after` is one or None; and whether more follow."""
 
     def submit(self, heading: Texts, records: list[Texts]) -> None:
-        """`heading` has "type", and may have "key", "job", "token" and "priority"."""
+        """`heading` has "type", and may have "key", "job", "token", "priority" and "expires"."""
 
     def progress(self, done: int, total: int, text: str) -> None: ...
 

@@ -266,6 +266,7 @@ def submit(
     job: Value | None = None,
     token: Value | None = None,
     priority: int | None = None,
+    expires: float | timedelta | None = None,
     at: datetime | None = None,
     after: float | timedelta | None = None,
     site: SitePath = None,
@@ -273,7 +274,15 @@ def submit(
     """`Client.submit`, on a connection of its own."""
     with Client(site) as client:
         return client.submit(
-            type, *records, key=key, job=job, token=token, priority=priority, at=at, after=after
+            type,
+            *records,
+            key=key,
+            job=job,
+            token=token,
+            priority=priority,
+            expires=expires,
+            at=at,
+            after=after,
         )
 
 
@@ -284,6 +293,7 @@ def call(
     job: Value | None = None,
     token: Value | None = None,
     priority: int | None = None,
+    expires: float | timedelta | None = None,
     at: datetime | None = None,
     after: float | timedelta | None = None,
     site: SitePath = None,
@@ -298,6 +308,7 @@ def call(
             job=job,
             token=token,
             priority=priority,
+            expires=expires,
             at=at,
             after=after,
             timeout=timeout,

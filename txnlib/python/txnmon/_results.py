@@ -65,6 +65,10 @@ class Report(Members):
     def due_at(self) -> datetime | None:
         return self.__getattr__("due_at") if "due_at" in self else None
 
+    @property
+    def expires_at(self) -> datetime | None:
+        return self.__getattr__("expires_at") if "expires_at" in self else None
+
 
 class Claim(Report):
     """A transaction of a remote program, with the text that extends or finishes it."""

@@ -15,7 +15,7 @@ from ._results import Result
 FIRST_WAIT = 0.05  # of a call, beside the other requests. It then goes on among the waits
 CHUNK_SIZE = 256 << 10
 LATEST_DUE = 400_000 * 86_400 * 10**6
-MEMBERS = "type", "records", "key", "job", "token", "priority"
+MEMBERS = "type", "records", "key", "job", "token", "priority", "expires"
 
 FieldNames = str | Sequence[str]
 
@@ -42,11 +42,12 @@ def submit(
     job: Value | None = None,
     token: Value | None = None,
     priority: int | None = None,
+    expires: float | timedelta | None = None,
     at: datetime | None = None,
     after: float | timedelta | None = None,
 ) -> Plan[int]:
     """Returns the transaction's id once it is on disk."""
-    row = wire.Rows().add(type, records, key, job, token, due_time(at, after), priority)
+    row = wire.Rows().add(type, records, key, job, token, due_time(at, after), priority, expires)
     exchange = Exchange(wire.SUBMIT, row.data, changes=True)
     yield Step([exchange])
     return exchange.reply().number()
@@ -59,12 +60,13 @@ def call(
     job: Value | None = None,
     token: Value | None = None,
     priority: int | None = None,
+    expires: float | timedelta | None = None,
     at: datetime | None = None,
     after: float | timedelta | None = None,
     timeout: float | None = None,
 ) -> Plan[Result]:
     """Submits, and waits until it is finished or needs an operator: read the result's state."""
-    row = wire.Rows().add(type, records, key, job, token, due_time(at, after), priority)
+    row = wire.Rows().add(type, records, key, job, token, due_time(at, after), priority, expires)
     deadline = deadline_after(timeout)
     waits = time_left(deadline, FIRST_WAIT)
     exchange = Exchange(wire.CALL, wire.timeout(waits) + row.data, changes=True)
@@ -144,7 +146,7 @@ def members_of(transaction: Mapping[str, Any], job: Value | None) -> dict[str, A
     if not isinstance(transaction, Mapping):
         raise TypeError(f"a transaction is a mapping, not {type(transaction).__name__}")
     if "type" not in transaction or not set(transaction).issubset(MEMBERS):
-        others = '"key", "job", "token", "priority" and "records", which holds the fields'
+        others = '"key", "job", "token", "priority", "expires" and "records", which holds the fields'
         raise Error(f'a transaction has a "type", and may have only {others}', "invalid")
     records = transaction.get("records") or ()
     if isinstance(records, Mapping):
@@ -162,6 +164,7 @@ def submit_many(
     job: Value | None = None,
     token: Value | None = None,
     priority: int | None = None,
+    expires: float | timedelta | None = None,
 ) -> Plan[list[int]]:
     """Submits a batch, all or nothing: a type and its records, or whole transactions."""
     if key is not None and key_field is not None:
@@ -182,9 +185,9 @@ def submit_many(
         try:
             if isinstance(type, str):
                 own_token = field_text(item, token_field)
-                rows.add(type, [item], field_text(item, key), job, own_token, priority=priority)
+                rows.add(type, [item], field_text(item, key), job, own_token, 0, priority, expires)
             else:
-                rows.add(**{"priority": priority, **members_of(item, job)})
+                rows.add(**{"priority": priority, "expires": expires, **members_of(item, job)})
                 own_token = item.get("token")
         except (Error, TypeError, ValueError) as fault:
             fault.args = (f"line {line}: {fault}",) if len(fault.args) == 1 else fault.args

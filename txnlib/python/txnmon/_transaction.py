@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 
 from ._error import Error
-from ._fields import Fields, fields_of, priority_of, text_of
+from ._fields import Fields, expiry_of, fields_of, priority_of, text_of
 from ._records import MasterRecord, needs_type, spelled, texts_of
 
 TYPE_CHECKING = False
@@ -177,11 +177,14 @@ class Transaction:
         job: str | None = None,
         token: str | None = None,
         priority: int | None = None,
+        expires: float | None = None,
     ) -> None:
         """A follow-on, which commits with this transaction's completion or not at all."""
         heading = fields_of({"type": type, "key": key, "job": job, "token": token})
         if priority_of(priority):
             heading["priority"] = str(priority)
+        if expires is not None:
+            heading["expires"] = str(expiry_of(expires) / 1e6)
         self._backend.submit(heading, [fields_of(each) for each in records])
 
     def set_progress(self, done: int, total: int | None = None, text: str = "") -> None:

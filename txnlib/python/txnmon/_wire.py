@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from ._error import Error
-from ._fields import Record, fields_of, priority_of, text_of
+from ._fields import Record, expiry_of, fields_of, priority_of, text_of
 
 # frame.h
 VERSION = 2
@@ -85,7 +85,7 @@ class Rows:
     def __init__(self, first_line: int = 0) -> None:
         self.data = bytearray()
         self.first_line = first_line
-        self.priority = 0
+        self.priority = self.expires = 0
         self.names = self.type = self.job = b""
 
     def add(
@@ -97,11 +97,13 @@ class Rows:
         token: object = None,
         due_at: int = 0,
         priority: int | None = None,
+        expires: object = None,
     ) -> "Rows":
         listed, values = names_and_values(records)
         names = number(len(records)) + number(len(listed)) + listed
         type_text, job_text, token_text = text(type), text(job), text(token)
         members, rest, given_priority = 0, b"", priority_of(priority)
+        span = expiry_of(expires)
         for bit, is_given, member in (
             (HAS_TOKEN, token_text != b"\0", token_text),
             (HAS_NAMES, names != self.names, names),
@@ -110,13 +112,14 @@ class Rows:
             (HAS_JOB, job_text != self.job, job_text),
             (HAS_DUE, due_at, number(due_at)),
             (HAS_PRIORITY, given_priority != self.priority, number(given_priority)),
+            (HAS_EXPIRY, span != self.expires, number(span)),
         ):
             if is_given:
                 members |= bit
                 rest += member
         self.data += b"".join((number(members), text(key), number(len(values)), values, rest))
         self.names, self.type, self.job = names, type_text, job_text
-        self.priority = given_priority
+        self.priority, self.expires = given_priority, span
         return self
 
 

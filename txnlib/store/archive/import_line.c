@@ -179,6 +179,11 @@ struct report import_line_report(struct import_line *line)
     transaction->accepted_at = import_line_time(line, root, "accepted_at");
     if (json_object_object_get(root, "due_at"))
         transaction->due_at = import_line_time(line, root, "due_at");
+    if (json_object_object_get(root, "expires_at")) {
+        int64_t span =
+            import_line_time(line, root, "expires_at") - transaction_ready_at(transaction);
+        transaction->expires = CLAMP(span, 1, LIMIT_DELAY);
+    }
     if (json_object_object_get(root, "priority"))
         transaction->priority = (uint8_t)import_line_number(line, root, "priority", PRIORITY_LAST);
     transaction->records = import_line_records(line, root, &line->records);

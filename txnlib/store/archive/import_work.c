@@ -11,6 +11,7 @@
 struct counts {
     uint64_t by_state[STATE_COUNT];
     struct span_tally tallies[PRIORITY_LAST + 1];
+    int64_t next_expiry;
 };
 
 struct import_work import_work_begin(struct store *store)
@@ -41,6 +42,7 @@ void import_work_end_batch(struct import_work *work)
          g_hash_table_iter_next(&types, &backlog, &value); g_hash_table_iter_remove(&types)) {
         const struct counts *counts = value;
         backlog_add_batch(store, backlog, first_id, work->batch_end, counts->tallies);
+        backlog_note_expiry(store, backlog, first_id, counts->next_expiry);
         for (enum txnmon_state state = 0; state < (int)STATE_COUNT; state++)
             for (uint64_t i = 0; i < counts->by_state[state]; i++)
                 backlog_move(store, backlog, first_id, 0, TXNMON_STATE_WAITING, state);
@@ -99,6 +101,7 @@ static void place_row(struct import_work *work, struct transaction row, const st
         key_hashes_append(store, row.id, entry->transaction.key);
         if (unfinished) {
             backlog_add(store, entry->backlog, row.id, row.priority);
+            backlog_note_expiry(store, entry->backlog, row.id, transaction_expires_at(&row));
             backlog_move(store, entry->backlog, row.id, row.priority, TXNMON_STATE_WAITING,
                          entry->state);
         }
@@ -115,6 +118,7 @@ static void place_row(struct import_work *work, struct transaction row, const st
         g_hash_table_insert(work->counts, entry->backlog, counts);
     }
     counts->by_state[entry->state]++;
+    counts->next_expiry = backlog_earlier(counts->next_expiry, transaction_expires_at(&row));
     span_tally_add(&counts->tallies[row.priority], row.id - 1);
 }
 

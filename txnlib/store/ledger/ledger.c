@@ -55,6 +55,9 @@ uint64_t ledger_accept(struct store *store, const struct transaction *transactio
     rows_append(store, &row);
     key_hashes_append(store, row.id, row.key);
     backlog_add(store, backlog_of(store, row.type), row.id, row.priority);
+    if (row.expires)
+        backlog_note_expiry(store, backlog_of(store, row.type), row.id,
+                            transaction_expires_at(&row));
     if (*row.token) {
         const struct token token = {TOKEN_OF_TRANSACTION, 0, row.id, .digest = tokens_digest(&row)};
         tokens_put(store, row.uid, row.token, &token);
@@ -264,6 +267,8 @@ void ledger_move(struct store *store, struct entry *entry, enum txnmon_state to,
     }
     business_days_stamp(store, entry->seq, &entry->transaction);
     ledger_save(store, entry);
+    if (entry->transaction.expires)
+        backlog_note_expiry(store, entry->backlog, id, ledger_expires_at(entry));
     if (to == TXNMON_STATE_SKIPPED || to == TXNMON_STATE_REJECTED)
         count_not_done(store, entry);
     if (to == TXNMON_STATE_REJECTED)

@@ -41,6 +41,14 @@ static inline unsigned ledger_priority(const struct entry *entry)
     return backlog_priority(entry->backlog, entry->transaction.priority);
 }
 
+/* When it is to be skipped, as it now stands; or 0. What has begun once does not expire. */
+static inline int64_t ledger_expires_at(const struct entry *entry)
+{
+    bool waits = entry->state == TXNMON_STATE_WAITING || entry->state == TXNMON_STATE_HELD;
+    bool has_begun = entry->transaction.attempts > 0 || entry->progress;
+    return waits && !has_begun ? transaction_expires_at(&entry->transaction) : 0;
+}
+
 /* Stores a new transaction, with its token if it has one, and returns its id. */
 uint64_t ledger_accept(struct store *store, const struct transaction *transaction);
 

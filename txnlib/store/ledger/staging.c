@@ -11,6 +11,7 @@ struct stage {
     struct rows_writer rows;
     struct key_run keys;
     uint64_t count;
+    int64_t expires;     /* the least of its rows', or 0 */
     GHashTable *tallies; /* from a backlog to those of its rows here */
 };
 
@@ -36,6 +37,7 @@ void batches_add(struct store *store, struct stage *stage, const struct transact
 {
     struct transaction staged = *row;
     staged.id = ++stage->count;
+    stage->expires = backlog_earlier(stage->expires, row->expires);
     rows_write(store, &stage->rows, &staged);
     key_hashes_write(store, &stage->keys, staged.id, row->key);
 
@@ -100,8 +102,12 @@ void batches_publish(struct store *store, struct stage *stage, struct batch *bat
     gpointer backlog;
     gpointer tallies;
     for (g_hash_table_iter_init(&types, stage->tallies);
-         g_hash_table_iter_next(&types, &backlog, &tallies);)
+         g_hash_table_iter_next(&types, &backlog, &tallies);) {
         backlog_add_batch(store, backlog, batch->first_id, totals->last_id, tallies);
+        if (stage->expires)
+            backlog_note_expiry(store, backlog, batch->first_id,
+                                batch->accepted_at + stage->expires);
+    }
     free_stage(store, stage);
 }
 

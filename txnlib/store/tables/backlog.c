@@ -11,6 +11,8 @@ enum {
     SPAN_WIDTH = 4096,
     /* A stored span has a count for each state up to this one. Those after it are final. */
     LAST_STORED = TXNMON_STATE_SKIPPED,
+    /* Stands in a stored span where a priority could. */
+    EXPIRY_FOLLOWS = PRIORITY_LAST + 1,
 };
 
 struct span {
@@ -19,6 +21,8 @@ struct span {
     uint64_t last_id;
     uint64_t counts[STATE_COUNT];
     struct span_tally tallies[PRIORITY_LAST + 1];
+    int64_t next_expiry;  /* none of its work expires earlier; 0 if none does */
+    int64_t noted_expiry; /* the same, of the work that was noted since its last sweep began */
     bool is_batch;
     bool dirty;
 };
@@ -29,6 +33,7 @@ struct backlogs {
     GPtrArray *dirty; /* of spans */
     struct backlog *recent;
     uint64_t total;
+    int64_t next_expiry; /* no later than that of any span */
 };
 
 static struct backlogs *backlogs_of(const struct store *store)
@@ -278,6 +283,53 @@ void backlog_set_priority(struct store *store, struct backlog *backlog, uint64_t
     touch(store, span);
 }
 
+void backlog_note_expiry(struct store *store, struct backlog *backlog, uint64_t id, int64_t time)
+{
+    if (!time)
+        return;
+    struct span *span = span_of(store, backlog, id);
+    span->next_expiry = backlog_earlier(span->next_expiry, time);
+    span->noted_expiry = backlog_earlier(span->noted_expiry, time);
+    backlogs_of(store)->next_expiry = backlog_earlier(backlogs_of(store)->next_expiry, time);
+    touch(store, span);
+}
+
+int64_t backlog_next_expiry(const struct store *store)
+{
+    return backlogs_of(store)->next_expiry;
+}
+
+bool backlog_begin_sweep(struct store *store, int64_t now, struct expiring_span *found)
+{
+    struct backlogs *backlogs = backlogs_of(store);
+    struct span *first = NULL;
+    for (guint i = 0; i < backlogs->all->len; i++) {
+        const GPtrArray *spans = ((const struct backlog *)backlogs->all->pdata[i])->spans;
+        for (guint at = 0; at < spans->len; at++) {
+            struct span *span = spans->pdata[at];
+            if (span->next_expiry && (!first || span->next_expiry < first->next_expiry))
+                first = span;
+        }
+    }
+    backlogs->next_expiry = first ? first->next_expiry : 0;
+    if (!first || now < first->next_expiry)
+        return false;
+    first->noted_expiry = 0;
+    *found = (struct expiring_span){first->backlog, first->first_id, first->last_id};
+    return true;
+}
+
+void backlog_end_sweep(struct store *store, const struct expiring_span *swept, int64_t next)
+{
+    const GPtrArray *spans = swept->backlog->spans;
+    guint at = find_span(swept->backlog, swept->first_id);
+    struct span *span = at < spans->len ? spans->pdata[at] : NULL;
+    /* This needs no commit: after a start, an earlier time only brings one more sweep. */
+    if (span && span->first_id == swept->first_id)
+        span->next_expiry = backlog_earlier(span->noted_expiry, next);
+    backlogs_of(store)->next_expiry = backlog_earlier(backlogs_of(store)->next_expiry, next);
+}
+
 static void save(struct store *store, struct span *span)
 {
     struct backlog *backlog = span->backlog;
@@ -304,6 +356,10 @@ static void save(struct store *store, struct span *span)
             writer_number(out, tally->last);
         }
     }
+    if (span->next_expiry) {
+        writer_number(out, EXPIRY_FOLLOWS);
+        writer_time(out, span->next_expiry);
+    }
     table_put(store, TABLE_BACKLOG, buffer_bytes(out));
 }
 
@@ -324,7 +380,12 @@ static bool read_tallies(struct reader *in, struct span *span)
     if (in->left == 0)
         tallies[0] = (struct span_tally){(uint32_t)unfinished, 0, width};
     while (in->left > 0) {
-        struct span_tally *tally = &tallies[reader_bounded(in, PRIORITY_LAST)];
+        unsigned priority = reader_bounded(in, EXPIRY_FOLLOWS);
+        if (priority == EXPIRY_FOLLOWS) {
+            span->next_expiry = reader_time(in);
+            break;
+        }
+        struct span_tally *tally = &tallies[priority];
         tally->count = reader_bounded(in, UINT32_MAX);
         tally->first = reader_bounded(in, width);
         tally->last = reader_bounded(in, width);
@@ -346,6 +407,8 @@ static void load(struct store *store)
         change(store, span, (enum txnmon_state)state, reader_bounded(&in, UINT32_MAX));
     if (key.failed || !read_tallies(&in, span) || !reader_finished(&in))
         table_panic_damaged(store, TABLE_BACKLOG);
+    backlogs_of(store)->next_expiry =
+        backlog_earlier(backlog_next_expiry(store), span->next_expiry);
 }
 
 void backlog_open(struct store *store)

@@ -60,6 +60,27 @@ void backlog_count_batch(const struct store *store, uint64_t first_id,
 uint64_t backlog_next_stretch(const GPtrArray *backlogs, unsigned states, unsigned priority,
                               uint64_t *from);
 
+/* No waiting or held work expires before this time of day. 0 if none has an expiry. */
+int64_t backlog_next_expiry(const struct store *store);
+
+struct expiring_span {
+    struct backlog *backlog;
+    uint64_t first_id;
+    uint64_t last_id;
+};
+
+/*
+ * Finds the span whose work expires first, if that may be by `now`. The caller searches it, and
+ * then says when to search it again; or 0. Work that comes to wait meanwhile is allowed for.
+ */
+bool backlog_begin_sweep(struct store *store, int64_t now, struct expiring_span *found);
+void backlog_end_sweep(struct store *store, const struct expiring_span *swept, int64_t next);
+
+static inline int64_t backlog_earlier(int64_t one, int64_t other)
+{
+    return one && other ? MIN(one, other) : one + other;
+}
+
 /* The rest is for the store's own files. */
 
 /* A span's unfinished work of one given priority. It lies between two offsets from its start. */
@@ -85,6 +106,9 @@ void backlog_move(struct store *store, struct backlog *backlog, uint64_t id, uns
                   enum txnmon_state from, enum txnmon_state to);
 void backlog_set_priority(struct store *store, struct backlog *backlog, uint64_t id, unsigned from,
                           unsigned to);
+
+/* The span of this unfinished work has some that expires at `time`, unless that is 0. */
+void backlog_note_expiry(struct store *store, struct backlog *backlog, uint64_t id, int64_t time);
 
 uint64_t backlog_last_id(const struct store *store);
 void backlog_open(struct store *store);

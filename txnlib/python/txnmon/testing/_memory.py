@@ -14,6 +14,13 @@ NAME_RULE = "1 to 64 letters, digits or _ . - $ # @"
 KEY_LIMIT, VALUE_LIMIT, FIELD_NAME_LIMIT = 1024, 16 << 20, 256
 
 
+def is_delay(seconds: str) -> bool:
+    try:
+        return 0 <= float(seconds) <= 366 * 86400
+    except ValueError:
+        return False
+
+
 class MemoryBackend:
     def __init__(self, members: dict[str, Any]) -> None:
         self.members = members
@@ -84,6 +91,8 @@ class MemoryBackend:
                 for record in records:
                     self._check_fields("submit", record)
             self._check_fields("output", outputs)
+            if outcome == "retry" and not is_delay(named := outputs.get("retry_after", "0")):
+                self._refuse("retry_after", named, "give a number of seconds from 0 to the limit of 366 days")
         except Error:
             pass
         self._returned = True

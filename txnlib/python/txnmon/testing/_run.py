@@ -39,10 +39,12 @@ class FollowOn:
     job: str | None = None
     token: str | None = None
     priority: int | None = None
+    expires: float | None = None
 
 
 def follow_on_of(heading: Mapping[str, str], records: list[dict[str, str]]) -> FollowOn:
     members: dict[str, Any] = {**heading, "priority": int(heading.get("priority", 0)) or None}
+    members["expires"] = float(heading.get("expires", 0)) or None
     return FollowOn(records=[*map(Fields, records)], **members)
 
 
@@ -56,6 +58,7 @@ class Attempt:
     follow_ons: list[FollowOn]
     files: Files
     progress: list[tuple[int, int, str]]
+    retry_after: float | None = None
 
 
 def members_of(given: Mapping[str, object]) -> dict[str, Any]:
@@ -164,6 +167,8 @@ def run(
         outcome, message, outputs = backend.conclude(*ending)
     if outcome != "done":
         unchanged = {name: before.get(name, {}) for name in after}
+        if outcome == "retry" and (named := ending[2].get("retry_after")):
+            return Attempt(outcome, message, Fields({}), [], unchanged, backend.reports, float(named))
         return Attempt(outcome, message, Fields(outputs), [], unchanged, backend.reports)
     follow_ons = [
         follow_on_of(heading, records) for heading, records in backend.follow_ons
