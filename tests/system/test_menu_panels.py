@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from test_remote import start as start_remote
 
 from support.terminal import Terminal
 
@@ -276,3 +277,22 @@ def test_a_wide_file_says_what_is_left_out_and_its_record_lines_up(site):
         terminal.press("5", "Enter")
         screen = terminal.wait_for("DISPLAY RECORD", "NAME_03")
         assert len({line.index("abcd") for line in screen.splitlines() if "abcd" in line}) == 1
+
+
+def test_a_person_finishes_remote_work(site, terminal):
+    start_remote(site)
+    site.submit("ORDER", "A", amount="900")
+    terminal.menu().press("6", "Enter")
+    terminal.wait_for(row("APPROVE", "A", "amount=900"))
+    (step,) = (each["id"] for each in site.json_lines("list", "--type", "APPROVE", "--key", "A"))
+    terminal.press("8", "Enter")
+    terminal.wait_for(f"FINISH TRANSACTION {step}", "amount=900")
+    terminal.press("Enter")
+    terminal.wait_for("type the outcome")
+    terminal.press("done", "Down", "fine", "Enter")
+    terminal.wait_for("declares the output approved")
+    assert site.show(step)["state"] == "waiting"
+    terminal.press("Down", "approved=Y", "Enter")
+    terminal.wait_for(f"Transaction {step} is done.")
+    shown = site.show(step)
+    assert (shown["message"], shown["outputs"], shown["attempts"]) == ("fine", {"approved": "Y"}, 1)

@@ -19,6 +19,7 @@ libmenu_a_SOURCES = \
 	tools/menu/panels/panels.h \
 	tools/menu/panels/queue.c \
 	tools/menu/panels/reference.c \
+	tools/menu/panels/remote.c tools/menu/panels/remote.h \
 	tools/menu/panels/repair.c tools/menu/panels/repair.h \
 	tools/menu/panels/transaction.c \
 	tools/menu/panels/work.c tools/menu/panels/work.h \

@@ -52,3 +52,17 @@ bool state_needs_operator(enum txnmon_state state)
 {
     return (TO(HELD) | TO(FAILED) | TO(IN_DOUBT)) & 1U << state;
 }
+
+enum txnmon_outcome outcome_named(const char *name)
+{
+    static const char *const names[] = {
+        [TXNMON_DONE] = "done",
+        [TXNMON_RETRY] = "retry",
+        [TXNMON_FAILED] = "failed",
+        [TXNMON_REJECTED] = "rejected",
+    };
+    for (unsigned i = TXNMON_DONE; name && i < sizeof names / sizeof *names; i++)
+        if (text_same_name(name, names[i]))
+            return (enum txnmon_outcome)i;
+    return 0;
+}

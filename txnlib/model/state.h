@@ -21,3 +21,6 @@ bool state_is_final(enum txnmon_state state);
 
 /* Held, failed or in doubt: only an operator moves it on. */
 bool state_needs_operator(enum txnmon_state state);
+
+/* The outcome that a remote worker names, in any letter case; 0 for another name, or NULL. */
+enum txnmon_outcome outcome_named(const char *name);

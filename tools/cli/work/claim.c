@@ -9,7 +9,6 @@
 #include "txnlib/client/internal.h"
 #include "txnlib/model/limits.h"
 #include "txnlib/model/state.h"
-#include "txnlib/model/text.h"
 #include "txnlib/system/clock.h"
 
 #define OPTION_LEASE(lease, help) OPTION_TEXT("lease", lease, "SECONDS", help)
@@ -128,20 +127,6 @@ const struct command extend_command = {
     .example = "  txnmon extend \"$claim\" --lease 3600",
     .run = extend_run,
 };
-
-static enum txnmon_outcome outcome_named(const char *name)
-{
-    static const char *const names[] = {
-        [TXNMON_DONE] = "done",
-        [TXNMON_RETRY] = "retry",
-        [TXNMON_FAILED] = "failed",
-        [TXNMON_REJECTED] = "rejected",
-    };
-    for (unsigned i = TXNMON_DONE; name && i < G_N_ELEMENTS(names); i++)
-        if (text_same_name(name, names[i]))
-            return (enum txnmon_outcome)i;
-    return 0;
-}
 
 static bool send_answer(struct invocation *invocation, const struct claim_answer *answer,
                         GError **error)

@@ -2,6 +2,7 @@
 #include "tools/display/transaction_changes.h"
 #include "tools/display/transaction_report.h"
 #include "tools/menu/panels/panels.h"
+#include "tools/menu/panels/remote.h"
 #include "tools/menu/panels/repair.h"
 
 static void add_heading(void *sheet, const char *heading)
@@ -60,13 +61,15 @@ const struct panel transaction_panel = {
             {'v', 9, "Resolve", REPAIR_OPTION("resolve")},
             {'h', 10, "Hold", REPAIR_OPTION("hold")},
             {'u', 11, "Release", REPAIR_OPTION("release")},
+            {'f', 4, "Finish", FINISH_OPTION},
             {0},
         },
     .help =
         "Below the transaction come its outputs, its records, what it changed, and its history: "
         "every attempt and repair, oldest first.\n"
         "Edit corrects its key or fields, Retry runs it again, and Skip gives it up for good.\n"
-        "Resolve marks an in-doubt one as done. Hold keeps it from running, until Release.",
+        "Resolve marks an in-doubt one as done. Hold keeps it from running, until Release.\n"
+        "Finish does a remote program's transaction: you give its outcome and outputs.",
     .fetch = fetch,
 };
 

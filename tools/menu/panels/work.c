@@ -4,6 +4,7 @@
 #include "tools/display/format.h"
 #include "tools/display/transaction_report.h"
 #include "tools/menu/panels/panels.h"
+#include "tools/menu/panels/remote.h"
 #include "tools/menu/panels/repair.h"
 #include "tools/operations/subsystem.h"
 #include "tools/operations/window.h"
@@ -60,6 +61,7 @@ const struct panel_option work_options[] = {
     {'5', .label = "Display", .opens = &transaction_panel},
     {'6', .label = "Release", REPAIR_OPTION("release")},
     {'7', .label = "Resolve", REPAIR_OPTION("resolve")},
+    {'8', .label = "Finish", FINISH_OPTION},
     {0},
 };
 

@@ -21,7 +21,8 @@ extern const struct panel_option work_options[];
     "3=Hold keeps it from running, until 6=Release.\n"                                             \
     "4=Skip gives it up for good, and lets the rest of its key pass.\n"                            \
     "5=Display shows its records, attempts and repairs.\n"                                         \
-    "7=Resolve marks an in-doubt one as done, when you have found that the work did happen."
+    "7=Resolve marks an in-doubt one as done, when you have found that the work did happen.\n"     \
+    "8=Finish does a remote program's transaction: you give its outcome and outputs."
 
 /* Reads the inquiry's `from` as a number, which `what` names. Without one, `number` stays. */
 bool work_position(const struct inquiry *inquiry, const char *what, uint64_t *number,
