@@ -439,7 +439,11 @@ Persistent lines to NATS. Each also takes the settings of EVERY CONNECTOR.
 
 *line*, *url*, *subject*, *transactions*
 	Its name; the server, or a list of them; the subject, where requests come on
-	SUBJECT.call; and the types that it accepts. All are required.
+	SUBJECT.call; and the types that it accepts. All are required, except that
+	*claims* may stand in for *transactions*.
+
+*claims*
+	The remote types that may be claimed on SUBJECT.claim.
 
 *credentials*
 	A NATS credentials file.

@@ -3,11 +3,13 @@
 #include "refdata/categories/connector.h"
 #include "refdata/categories/line_stream.h"
 #include "refdata/syntax/limits.h"
+#include "txnlib/model/text.h"
 
 static const struct setting settings[] = {
     {"url", connector_addresses, .required = true},
     {"subject", connector_label, .required = true},
-    {"transactions", connector_types, .required = true, .least = 1},
+    {"transactions", connector_types, .least = 1},
+    {"claims", connector_types, .least = 1},
     {"credentials", .read = connector_file},
     {"tls", .read = connector_flag},
     {"tls_ca", .read = connector_file},
@@ -35,6 +37,35 @@ static void check_certificate(const struct entry *entry)
     if (!certificate != !key)
         entry_error(entry, certificate ? certificate : key,
                     "give both \"tls_certificate\" and \"tls_key\", or neither");
+}
+
+static bool has_type(char **types, const char *type)
+{
+    while (*types && !text_same_name(*types, type))
+        types++;
+    return *types != NULL;
+}
+
+/* A claim gives its program's next transaction of any type, so the line needs them all. */
+static void check_claims(const struct entry *entry, const struct service_settings *line)
+{
+    const struct refdata *refdata = entry->reading->refdata;
+    const config_setting_t *value = entry_value(entry, "claims");
+    if (!value && !entry_value(entry, "transactions"))
+        entry_error(entry, NULL, "give \"transactions\", \"claims\" or both");
+    char **types = g_hash_table_lookup(line->values, "claims");
+    for (char **type = types; type && *type; type++) {
+        const struct program *program = refdata_program_for_type(refdata, *type);
+        if (program ? program->kind != PROGRAM_REMOTE : refdata_flow(refdata, *type) != NULL) {
+            entry_error(entry, value, "\"claims\" has %s, which is no remote program's type",
+                        *type);
+            continue;
+        }
+        for (char **other = program ? program->types : NULL; other && *other; other++)
+            if (!has_type(types, *other))
+                entry_error(entry, value, "\"claims\" has %s, so it needs %s of the same program",
+                            *type, *other);
+    }
 }
 
 /* An item that both lines have in a setting, or NULL. */
@@ -94,6 +125,7 @@ static void read_line(const struct entry *entry, void *context G_GNUC_UNUSED)
     struct service_settings *line = connector_read(entry, &kind);
     check_subject(entry, line);
     check_certificate(entry);
+    check_claims(entry, line);
     line_stream_check(entry, line);
     check_overlap(entry, line);
 }

@@ -216,7 +216,6 @@ enum {
     MOST_BYTES_GATHERED = 8 * MIB,
     MOST_UNREAD = 65536,
     MOST_BYTES_UNREAD = 128 * MIB,
-    CONFIRM_MILLISECONDS = 2000,
 };
 
 #define LONGEST_WAIT (300 * SECOND)
@@ -346,24 +345,15 @@ static void *take_requests(void *data)
     return NULL;
 }
 
-/* A server refuses a subscription after the fact, so a round trip confirms it. */
 static bool subscribe(struct calls *calls, GError **error)
 {
     natsConnection *connection = link_connection(calls->link);
     const char *subject = calls->settings->call_subject;
-    g_autofree char *what = g_strconcat("subscribe to ", subject, NULL);
     natsStatus status = natsConnection_SubscribeSync(&calls->subscription, connection, subject);
     if (status == NATS_OK)
         status =
             natsSubscription_SetPendingLimits(calls->subscription, MOST_UNREAD, MOST_BYTES_UNREAD);
-    if (status == NATS_OK)
-        status = natsConnection_FlushTimeout(connection, CONFIRM_MILLISECONDS);
-    const char *refusal;
-    g_autofree char *denial = g_strdup_printf("for Subscription to \"%s\"", subject);
-    if (status == NATS_OK && natsConnection_GetLastError(connection, &refusal) != NATS_OK &&
-        strstr(refusal, denial))
-        status = NATS_NOT_PERMITTED;
-    return link_check(status, what, error);
+    return link_confirm_subscription(calls->link, subject, status, error);
 }
 
 static void release(struct calls *calls)

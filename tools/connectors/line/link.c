@@ -303,3 +303,21 @@ bool link_holds(struct link *link, GError **error)
         g_propagate_error(error, g_error_copy(cause));
     return !cause;
 }
+
+bool link_confirm_subscription(struct link *link, const char *subject, natsStatus status,
+                               GError **error)
+{
+    enum {
+        CONFIRM_MILLISECONDS = 2000
+    };
+    natsConnection *connection = link_connection(link);
+    if (status == NATS_OK)
+        status = natsConnection_FlushTimeout(connection, CONFIRM_MILLISECONDS);
+    const char *refusal;
+    g_autofree char *denial = g_strdup_printf("for Subscription to \"%s\"", subject);
+    if (status == NATS_OK && natsConnection_GetLastError(connection, &refusal) != NATS_OK &&
+        strstr(refusal, denial))
+        status = NATS_NOT_PERMITTED;
+    g_autofree char *what = g_strconcat("subscribe to ", subject, NULL);
+    return link_check(status, what, error);
+}

@@ -43,6 +43,10 @@ const char *link_cause(natsStatus status);
 /* True for NATS_OK. Else it sets `error` to "cannot WHAT: CAUSE". */
 bool link_check(natsStatus status, const char *what, GError **error);
 
+/* The same for a subscription, which a server refuses after the fact. It makes a round trip. */
+bool link_confirm_subscription(struct link *link, const char *subject, natsStatus status,
+                               GError **error);
+
 /* Gives the connection up, and takes `error` as the cause unless there is one already. */
 void link_break(struct link *link, GError *error);
 

@@ -2,6 +2,8 @@ pkglibexec_PROGRAMS += txnmon-line
 txnmon_line_SOURCES = \
 	tools/connectors/line/aside.c tools/connectors/line/aside.h \
 	tools/connectors/line/calls.c \
+	tools/connectors/line/claim_request.c tools/connectors/line/claim_request.h \
+	tools/connectors/line/claims.c \
 	tools/connectors/line/feed.c tools/connectors/line/feed.h \
 	tools/connectors/line/intake.c \
 	tools/connectors/line/link.c tools/connectors/line/link.h \

@@ -15,8 +15,8 @@ enum {
     PROBLEM_MILLISECONDS = 1000, /* between two looks at whether a problem has lapsed */
 };
 
-/* A site that is refused its partitions takes no request either. */
-static const struct part *const PARTS[] = {&intake_part, &calls_part, &results_part};
+/* A site that is refused its partitions takes no request, nor any claim without its subject. */
+static const struct part *const PARTS[] = {&intake_part, &calls_part, &claims_part, &results_part};
 
 struct dispatcher {
     struct connector connector;

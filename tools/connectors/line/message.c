@@ -12,14 +12,6 @@ void message_release(struct message *message)
     *message = (struct message){0};
 }
 
-static bool lists_type(const struct settings *settings, const char *type)
-{
-    for (char **listed = settings->transactions; *listed; listed++)
-        if (text_same_name(*listed, type))
-            return true;
-    return false;
-}
-
 static txnmon_request *request_of(const struct transaction *transaction, const char *origin)
 {
     txnmon_request *request = txnmon_request_new(transaction->type);
@@ -59,7 +51,7 @@ bool message_read(struct message *message, const struct settings *settings, stru
         is_sound ? g_strdup(transaction.key) : salvage(transaction.key, unread, "key", LIMIT_KEY);
     if (!is_sound)
         return false;
-    if (!lists_type(settings, transaction.type))
+    if (!settings_list_has(settings->transactions, transaction.type))
         return fault_at(error, 0, "line %s does not take the type \"%s\"", settings->name,
                         transaction.type);
     message->request = request_of(&transaction, settings->name);
@@ -113,6 +105,8 @@ static json_object *render(const txnmon_txn *txn)
         !records_view(&outputs, &report.outputs))
         g_error("out of memory");
     json_object *object = render_report(&report);
+    if (*txnmon_txn_claim(txn))
+        member_add_text(object, "claim", txnmon_txn_claim(txn));
     records_release(&records);
     records_release(&outputs);
     return object;

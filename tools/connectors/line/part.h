@@ -22,6 +22,9 @@ struct part {
 /* Requests and replies on SUBJECT.call. */
 extern const struct part calls_part;
 
+/* Remote workers' requests, on SUBJECT.claim and its kin. */
+extern const struct part claims_part;
+
 /* The site's partitions of a stream, and their results. */
 extern const struct part intake_part;
 extern const struct part results_part;

@@ -1,6 +1,7 @@
 #include "tools/connectors/line/settings.h"
 
 #include "tools/connectors/store_name.h"
+#include "txnlib/model/text.h"
 #include "txnlib/system/clock.h"
 
 static GStrv read_list(const struct connector *connector, const char *name)
@@ -20,6 +21,7 @@ void settings_read(struct settings *settings, const struct connector *connector)
         .subject = connector_text(connector, "subject"),
         .call_subject = g_strconcat(connector_text(connector, "subject"), ".call", NULL),
         .transactions = read_list(connector, "transactions"),
+        .claims = read_list(connector, "claims"),
         .credentials = connector_text(connector, "credentials"),
         .tls = g_strcmp0(connector_text(connector, "tls"), "true") == 0,
         .tls_ca = connector_text(connector, "tls_ca"),
@@ -46,4 +48,13 @@ void settings_release(struct settings *settings)
     g_free(settings->store);
     g_free(settings->take);
     g_strfreev(settings->transactions);
+    g_strfreev(settings->claims);
+}
+
+bool settings_list_has(GStrv types, const char *type)
+{
+    for (char **listed = types; *listed; listed++)
+        if (text_same_name(*listed, type))
+            return true;
+    return false;
 }

@@ -10,6 +10,7 @@ struct settings {
     const char *subject;
     char *call_subject;
     GStrv transactions;
+    GStrv claims;
     const char *credentials;
     bool tls;
     const char *tls_ca;
@@ -28,3 +29,6 @@ struct settings {
 /* The text is borrowed from the connector. */
 void settings_read(struct settings *settings, const struct connector *connector);
 void settings_release(struct settings *settings);
+
+/* Whether a list of types has this one, in any letter case. */
+bool settings_list_has(GStrv types, const char *type);
