@@ -374,6 +374,7 @@ static void warn_if_shared(struct reading *reading, const struct resident *resid
     for (guint i = 0; i < reading->refdata->programs->len; i++) {
         const struct program *other = reading->refdata->programs->pdata[i];
         if (other == program || !other->name || other->kind == PROGRAM_REMOTE ||
+            other->max_rate > 0 || program->max_rate > 0 ||
             g_strcmp0(other->queue, program->queue) != 0)
             continue;
         g_autofree char *subject = g_strconcat("N37 program ", program->name, NULL);

@@ -56,6 +56,8 @@ def test_a_file_expires_on_a_stopped_site(site):
     site.run("verify")
     exported = site.run("export").stdout
     assert json.dumps(site.show(kept)["expires_at"]) in exported
+    site.run("purge", "--days", 0)
+    assert [each["id"] for each in site.list()] == [kept]
 
 
 @pytest.mark.parametrize("backend", ["extension", "lines"])

@@ -87,6 +87,7 @@ static inline int64_t transaction_ready_at(const struct transaction *transaction
 
 #define PRIORITY_RULE "a whole number from 1, which goes first, to 9"
 #define EXPIRES_RULE "a number of seconds, above 0 and within the limit of 366 days"
+#define EXPIRED_MESSAGE "it expired: " /* how the message of such work begins */
 
 /* 0 unless the text is a priority. */
 static inline uint8_t priority_from_text(const char *text)

@@ -31,7 +31,7 @@ static void skip(struct dispatcher *dispatcher, struct entry *entry)
 {
     const struct transaction *work = &entry->transaction;
     g_autofree char *message = g_strdup_printf(
-        "it expired: it had not begun within %.9g s%s", (double)work->expires / SECOND,
+        EXPIRED_MESSAGE "it had not begun within %.9g s%s", (double)work->expires / SECOND,
         work->rerun ? ", unless that was lost with the machine or in a restore" : "");
     uint64_t flow = transaction_flow(work);
     if (flow)

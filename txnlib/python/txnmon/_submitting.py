@@ -187,7 +187,8 @@ def submit_many(
                 own_token = field_text(item, token_field)
                 rows.add(type, [item], field_text(item, key), job, own_token, 0, priority, expires)
             else:
-                rows.add(**{"priority": priority, "expires": expires, **members_of(item, job)})
+                common: dict[str, Any] = {"priority": priority, "expires": expires}
+                rows.add(**{**common, **members_of(item, job)})
                 own_token = item.get("token")
         except (Error, TypeError, ValueError) as fault:
             fault.args = (f"line {line}: {fault}",) if len(fault.args) == 1 else fault.args

@@ -134,6 +134,8 @@ static void leave_report(struct store *store, const struct entry *entry, int64_t
 /* A resolve finishes a transaction, so it is the last of its events. */
 static bool was_decided_by_operator(struct store *store, const struct entry *entry)
 {
+    if (entry->state == TXNMON_STATE_SKIPPED && g_str_has_prefix(entry->message, EXPIRED_MESSAGE))
+        return entry->edited;
     if (entry->edited || entry->state == TXNMON_STATE_SKIPPED)
         return true;
     g_autoptr(json_object) last =
