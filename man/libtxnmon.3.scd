@@ -72,8 +72,9 @@ the worker exits inside the call, and the program is opened again.
 *txnmon_txn_set_message*(txn, text), *txnmon_txn_set_output*(txn, name, value)
 	Set the completion message, and a named output.
 
-*txnmon_txn_set_retry_after*(txn, milliseconds)
-	The delay after an outcome of *TXNMON_RETRY*, in place of the program's.
+*txnmon_txn_set_retry_after*(txn, delay)
+	The milliseconds after an outcome of *TXNMON_RETRY*, in place of the
+	program's delay.
 
 *txnmon_txn_set_progress*(txn, done, total, text), *txnmon_txn_stopping*(txn)
 	Say how far a long attempt has come, and ask whether it is to stop.
@@ -132,8 +133,9 @@ These need no error checks: the call that submits a request reports its faults.
 	From 1, which goes first, to 9. 0 is none: the work has its program's
 	priority, or for a follow-on the one that its parent was given.
 
-*txnmon_request_set_expires*(request, milliseconds)
-	It is skipped if it has not begun by then. 0 leaves that to its program.
+*txnmon_request_set_expires*(request, span)
+	It is skipped unless it begins within so many milliseconds. 0 leaves that to
+	its program.
 
 *txnmon_request_set_suspect*(request, suspect)
 	Say that a site which this one replaces may have run it. It is then in doubt
