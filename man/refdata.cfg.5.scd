@@ -81,7 +81,7 @@ Below, a default follows its setting. Every category is optional.
 *metrics_file*, *metrics_interval* = 15
 	A path that ends in .prom, where the metrics are written; how often.
 
-*replication* = { *database*; *name*; *takeover_after* = 10; }
+*replication* = { database; name; takeover_after = 10; }
 	The libpq connection string of a database that gets each commit; the name that
 	a primary and its standbys share; for how long the primary may be silent before
 	a standby takes over. That is at least 0.5, or 0 to leave it to an operator.

@@ -73,7 +73,7 @@ members. Output without it is for people, and may change.
 	the subsystem here until it is stopped. *--new-journal* goes on although the
 	journal is missing, damaged or another store's, and says what may be missing.
 
-*start --standby* [*--from* _BACKUP_] [*--foreground*] [*--json*]
+*start* *--standby* [*--from* _BACKUP_] [*--foreground*] [*--json*]
 	Make the site a standby of the one that its setting *replication* names, and
 	start it. It begins from _BACKUP_, from its own store, or from the start of
 	the journal in the database. A store that it replaces is kept aside.
