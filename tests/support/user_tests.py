@@ -152,6 +152,21 @@ def test_a_copy_has_neither_the_state_of_a_site_nor_its_connections(txnmon_site,
     assert not copy.path.exists() and not os.listdir(tmp_path)
 
 
+def test_a_handler_is_copied_with_what_it_imports(tmp_path):
+    (tmp_path / "tax").mkdir()
+    for name, text in {
+        "refdata.cfg": PROGRAM % "",
+        "calls.py": "import rules, txnmon; txnmon.serve(lambda txn: rules.RATE)",
+        "rules.py": "from tax import RATE",
+        "tax/__init__.py": "RATE = '20%'",
+        "data.csv": "",
+    }.items():
+        (tmp_path / name).write_text(text)
+    with Site(tmp_path / "refdata.cfg") as site:
+        assert (site.path / "rules.py").exists() and not (site.path / "data.csv").exists()
+        assert site.call("T", timeout=30).message == "20%"
+
+
 def test_a_mistake_is_raised_with_its_line():
     with pytest.raises(txnmon.Error, match='refdata.cfg:3: .*"keep_days"'):
         Site("lines = (\n);\nkeep_day = 1;")

@@ -33,6 +33,14 @@ def holds_store(folder: Path) -> bool:
     return any((each / "format").exists() and (each / "master.db").exists() for each in places)
 
 
+def importable_from(script: Path) -> list[Path]:
+    """The modules and packages beside a Python script."""
+    if script.suffix != ".py":
+        return []
+    packages = (each.parent for each in script.parent.glob("*/__init__.py"))
+    return [*script.parent.glob("*.py"), *(each for each in packages if each.name not in STATE)]
+
+
 def copy(source: Path, target: Path, left_out: Collection[Path], above: tuple[Path, ...]) -> None:
     """It follows links, so that a handler cannot write through one into a real site."""
     source = source.resolve()
@@ -186,7 +194,7 @@ class Site(Client):
         self.write("refdata.cfg", _refdata.without(text, left_out - keep))
 
     def _copy_site(self, folder: Path, text: str, whole: bool) -> None:
-        """All of it but its state, or only the files that the reference data names."""
+        """All of it but its state, or only the files that the reference data names or those import."""
         settings = _refdata.settings(text)
         places = (each for each in settings if each.path in ("journal", "end_of_day.backup"))
         left_out = {self.path, *((folder / name).resolve() for each in places for name in each.texts)}
@@ -198,4 +206,5 @@ class Site(Client):
             if parts and parts[0] not in ("/", "..", *STATE) and os.path.isfile(folder / name):
                 is_environment = (folder / parts[0] / "pyvenv.cfg").exists()
                 name = parts[0] if is_environment else name
-                copy(folder / name, self.path / name, left_out, ())
+                for each in [folder / name, *importable_from(folder / name)]:
+                    copy(each, self.path / each.relative_to(folder), left_out, ())
