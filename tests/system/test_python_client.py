@@ -136,6 +136,15 @@ def test_values_times_tokens_and_batches(make_site):
         }.items():
             with refused("invalid", words):
                 attempt()
+        for words, attempt in {
+            "^Tags: .*not list": lambda: client.submit("JOB", {"A": 1, "Tags": []}),
+            "not str$": lambda: client.submit("JOB", "key"),
+            "datetime as at": lambda: client.submit("JOB", after=noon),
+            "seconds, not timedelta": lambda: client.call("JOB", timeout=timedelta(1)),
+            "not Result": lambda: client.retry(client.wait(3)),
+        }.items():
+            with pytest.raises(TypeError, match=words):
+                attempt()
         assert len(client.list()) == 8
     with refused("refused", "closed"):
         client.show(1)
@@ -325,6 +334,28 @@ def test_asyncio_keeps_many_in_flight_and_outlives_cancellation(multi):
         await client.close()
 
     asyncio.run(main())
+
+
+def test_closing_a_client_abandons_its_batch(multi):
+    multi.start()
+    chunks = [{"A": "x" * 1000}] * 600
+
+    def rows(close):
+        yield from chunks
+        close()
+        yield from chunks
+
+    client = connect(multi.site)
+    with ThreadPoolExecutor() as pool, refused("refused", "^the client was closed. Nothing"):
+        client.submit_many("JOB", rows(lambda: pool.submit(client.close).result()))
+
+    async def main():
+        client = await txnmon.aio.connect(multi.site.path)
+        with refused("refused", "^the client was closed. Nothing"):
+            await client.submit_many("JOB", rows(lambda: asyncio.create_task(client.close())))
+
+    asyncio.run(main())
+    assert multi.site.list() == []
 
 
 @pytest.mark.skipif(not IS_ROOT, reason="only root can act as other users")

@@ -80,6 +80,7 @@ class Client:
         self._timeout = timeout
         self._is_closed = False
         self._connections: dict[Lane, Connection] = {}
+        self._batches: set[Connection] = set()  # one for each that is under way
         self._begin_in_process()
         self._connection("requests")
         clients.add(self)
@@ -150,9 +151,9 @@ class Client:
             self._disconnect()
 
     def _begin_in_process(self) -> None:
-        for connection in self._connections.values():
+        for connection in *self._connections.values(), *self._batches:
             connection.close_descriptors()  # the parent goes on using it
-        self._connections = {}
+        self._connections, self._batches = {}, set()
         self._lock = threading.RLock()
         self._threads_within: set[int] = set()
         self._unheeded: dict[Exchange, None] = {}  # of `send`: in flight, or failed unseen
@@ -162,13 +163,16 @@ class Client:
             self._is_closed = True
             while self._connections:
                 self._connections.popitem()[1].close()
+            for batch in [*self._batches]:
+                batch.close()
 
     def _connection(self, lane: Lane) -> Connection:
         with self._lock:
             if self._is_closed:
                 raise Error("the client is closed")
             if lane == "batch":
-                return Connection(self.site)
+                self._batches.add(batch := Connection(self.site))
+                return batch
             if lane in self._connections and not self._connections[lane].is_usable():
                 self._connections.pop(lane).close()
             if lane not in self._connections:
@@ -218,6 +222,7 @@ class Client:
                 self._alone(self._take, step, connection, step.is_over)
         finally:
             if batch:
+                self._batches.discard(batch)
                 batch.close()
 
     def _send(self, step: Step) -> Pending:

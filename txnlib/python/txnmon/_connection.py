@@ -6,7 +6,7 @@ import socket
 import threading
 from collections.abc import Callable, Sequence
 
-from ._link import Exchange
+from ._link import CLOSED, Exchange
 from ._plans import time_left
 from ._socket import Socket
 
@@ -79,7 +79,7 @@ class Connection(Socket):
 
     def close(self) -> None:
         with self.lock:
-            self.end("the client was closed")
+            self.end(CLOSED)
             self.changed.wait_for(lambda: self.poller in (None, threading.get_ident()))
             self.close_descriptors()
 

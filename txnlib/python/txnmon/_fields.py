@@ -54,8 +54,16 @@ def text_of(value: Any) -> str:
 def fields_of(record: Record) -> dict[str, str]:
     """None is an absent field."""
     if not isinstance(record, Mapping):
-        raise TypeError(f"a record is a mapping, not {type(record).__name__}; use *records")
-    return {text_of(name): text_of(value) for name, value in record.items() if value is not None}
+        advice = "; use *records" if isinstance(record, list | tuple) else ""
+        raise TypeError(f"a record is a mapping, not {type(record).__name__}{advice}")
+    fields = {}
+    for name, value in record.items():
+        try:
+            if value is not None:
+                fields[text_of(name)] = text_of(value)
+        except (TypeError, ValueError) as fault:
+            raise type(fault)(f"{name}: {fault}") from None
+    return fields
 
 
 class Fields(Mapping[str, str]):

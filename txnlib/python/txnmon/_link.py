@@ -12,6 +12,7 @@ from ._error import Error
 Lane = Literal["requests", "waits", "batch"]
 
 LARGEST_REQUEST = wire.LARGEST_TRANSACTION + (1 << 20)
+CLOSED = "the client was closed"
 
 
 class Exchange:
@@ -152,6 +153,8 @@ class Link:
         may_go_on = may_have_changed and exchange.kind == wire.OPERATE and status == "unreachable"
         if status and not may_go_on:
             return Error(cause, status)
+        if cause == CLOSED:
+            return unknown(cause) if may_have_changed else Error(f"{cause}. Nothing was changed")
         cause = f"lost the subsystem of {self.site}: {cause}"
         if may_have_changed:
             return unknown(cause)

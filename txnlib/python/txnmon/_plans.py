@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from ._error import Error
 from ._link import Exchange, Lane, Operation
+from ._results import Report, Result
 
 GRACE = 1.0  # the subsystem keeps a timeout itself, but may first have a sync to finish
 LONGEST_WAIT = 1.0  # a request cannot be withdrawn, so one whose caller has left must end soon
@@ -42,6 +43,8 @@ Ids = int | Iterable[int]
 
 
 def deadline_after(timeout: float | None) -> float:
+    if timeout is not None and not hasattr(timeout, "__float__"):
+        raise TypeError(f"a timeout is a number of seconds, not {type(timeout).__name__}")
     if timeout is not None and math.isnan(timeout):
         raise ValueError("a timeout is a number of seconds, or None")
     return math.inf if timeout is None else time.monotonic() + max(timeout, 0)
@@ -68,8 +71,9 @@ def count_of(name: str, value: Any, least: int = 1) -> int:
 
 
 def ids_of(given: Iterable[object]) -> list[int]:
+    single = str, bytes, Report, Result  # so that the error names these, and not their parts
     groups = (
-        each if isinstance(each, Iterable) and not isinstance(each, str | bytes) else [each]
+        each if isinstance(each, Iterable) and not isinstance(each, single) else [each]
         for each in given
     )
     return [count_of("an id", id) for group in groups for id in group]

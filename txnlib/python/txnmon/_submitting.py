@@ -23,6 +23,8 @@ FieldNames = str | Sequence[str]
 def due_time(at: datetime | None, after: float | timedelta | None) -> int:
     if after is None:
         due = 0.0 if at is None else microseconds("at", at)
+    elif isinstance(after, datetime):
+        raise TypeError("after is a number of seconds or a timedelta; give a datetime as at")
     elif at is None:
         seconds = after.total_seconds() if isinstance(after, timedelta) else float(after)
         if not seconds >= 0:

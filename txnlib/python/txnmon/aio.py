@@ -9,7 +9,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, overload
 
 from . import _looking, _repairs, _submitting
 from ._error import Error
-from ._link import Lane
+from ._link import CLOSED, Lane
 from ._plans import Ids, Plan, Step, time_left
 from ._results import Report, Result
 from ._socket import SitePath, Socket, site_path
@@ -79,7 +79,7 @@ class Connection(Socket):
         self.socket.close()
 
     def close(self) -> None:
-        self.end("the client was closed")
+        self.end(CLOSED)
 
 
 class Reports:
@@ -137,6 +137,7 @@ class Client:
         self._timeout = timeout
         self._is_closed = False
         self._connections: dict[Lane, Connection] = {}
+        self._batches: set[Connection] = set()  # one for each that is under way
 
     submit = awaited(_submitting.submit)
     submit_many = awaited(_submitting.submit_many)
@@ -182,6 +183,8 @@ class Client:
         self._is_closed = True
         while self._connections:
             self._connections.popitem()[1].close()
+        for batch in self._batches:
+            batch.close()
 
     async def __aenter__(self) -> "Client":
         self._connection("requests")
@@ -197,7 +200,8 @@ class Client:
         if self._is_closed:
             raise Error("the client is closed")
         if lane == "batch":
-            return Connection(self.site)
+            self._batches.add(batch := Connection(self.site))
+            return batch
         if lane in self._connections and not self._connections[lane].is_usable():
             self._connections.pop(lane).close()
         if lane not in self._connections:
@@ -229,6 +233,7 @@ class Client:
                 await connection.take(step, step.ends_at(self._timeout))
         finally:
             if batch:
+                self._batches.discard(batch)
                 batch.close()
 
 

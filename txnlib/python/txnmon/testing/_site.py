@@ -194,7 +194,7 @@ class Site(Client):
         self.write("refdata.cfg", _refdata.without(text, left_out - keep))
 
     def _copy_site(self, folder: Path, text: str, whole: bool) -> None:
-        """All of it but its state, or only the files that the reference data names or those import."""
+        """All of it but its state, or the files that the reference data names, with their modules."""
         settings = _refdata.settings(text)
         places = (each for each in settings if each.path in ("journal", "end_of_day.backup"))
         left_out = {self.path, *((folder / name).resolve() for each in places for name in each.texts)}
