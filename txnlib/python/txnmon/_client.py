@@ -80,6 +80,7 @@ class Client:
         self._timeout = timeout
         self._is_closed = False
         self._connections: dict[Lane, Connection] = {}
+        self._own: set[Connection] = set()  # of the batches and claims under way
         self._begin_in_process()
         self._connection("requests")
         clients.add(self)
@@ -156,9 +157,9 @@ class Client:
             self._disconnect()
 
     def _begin_in_process(self) -> None:
-        for connection in self._connections.values():
+        for connection in *self._connections.values(), *self._own:
             connection.close_descriptors()  # the parent goes on using it
-        self._connections = {}
+        self._connections, self._own = {}, set()
         self._lock = threading.RLock()
         self._threads_within: set[int] = set()
         self._unheeded: dict[Exchange, None] = {}  # of `send`: in flight, or failed unseen
@@ -168,13 +169,16 @@ class Client:
             self._is_closed = True
             while self._connections:
                 self._connections.popitem()[1].close()
+            for own in [*self._own]:
+                own.close()
 
     def _connection(self, lane: Lane) -> Connection:
         with self._lock:
             if self._is_closed:
                 raise Error("the client is closed")
             if lane == "own":
-                return Connection(self.site)
+                self._own.add(own := Connection(self.site))
+                return own
             if lane in self._connections and not self._connections[lane].is_usable():
                 self._connections.pop(lane).close()
             if lane not in self._connections:
@@ -224,6 +228,7 @@ class Client:
                 self._alone(self._take, step, connection, step.is_over)
         finally:
             if own:
+                self._own.discard(own)
                 own.close()
 
     def _send(self, step: Step) -> Pending:

@@ -9,7 +9,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, overload
 
 from . import _claims, _looking, _repairs, _submitting
 from ._error import Error
-from ._link import Lane
+from ._link import CLOSED, Lane
 from ._plans import Ids, Plan, Step, time_left
 from ._results import Report, Result
 from ._socket import SitePath, Socket, site_path
@@ -79,7 +79,7 @@ class Connection(Socket):
         self.socket.close()
 
     def close(self) -> None:
-        self.end("the client was closed")
+        self.end(CLOSED)
 
 
 class Reports:
@@ -137,6 +137,7 @@ class Client:
         self._timeout = timeout
         self._is_closed = False
         self._connections: dict[Lane, Connection] = {}
+        self._own: set[Connection] = set()  # of the batches and claims under way
 
     submit = awaited(_submitting.submit)
     submit_many = awaited(_submitting.submit_many)
@@ -188,6 +189,8 @@ class Client:
         self._is_closed = True
         while self._connections:
             self._connections.popitem()[1].close()
+        for batch in self._own:
+            own.close()
 
     async def __aenter__(self) -> "Client":
         self._connection("requests")
@@ -203,7 +206,8 @@ class Client:
         if self._is_closed:
             raise Error("the client is closed")
         if lane == "own":
-            return Connection(self.site)
+            self._own.add(own := Connection(self.site))
+            return own
         if lane in self._connections and not self._connections[lane].is_usable():
             self._connections.pop(lane).close()
         if lane not in self._connections:
@@ -235,6 +239,7 @@ class Client:
                 await connection.take(step, step.ends_at(self._timeout))
         finally:
             if own:
+                self._own.discard(own)
                 own.close()
 
 
