@@ -209,3 +209,39 @@ def test_a_failed_undo_keeps_its_key_through_a_purge_a_reload_and_an_import(shop
     shop.run("wait", later)
     assert undos(shop, flow) == [("b", "done"), ("a", "done")]
     assert shop.show(undo_id(shop, flow, "a"))["seq"] < shop.show(later)["seq"]
+
+
+@pytest.fixture
+def far(site):
+    """Its flow has three remote steps side by side. Two have a remote undo."""
+    remote = {"remote": True, "retries": 2, "retry_delay": 0}
+    types = ["DOA", "UNA", "DOB", "UNB", "DOC"]
+    steps = [step("a", "A"), step("b", "B"), step("c", "C", undo=False)]
+    site.configure(
+        N37=[{"program": each, "transactions": [each], **remote} for each in types],
+        flows=[{"flow": "FAR", "steps": steps}],
+    )
+    site.start()
+    return site
+
+
+def answer(site, type, outcome):
+    claimed = site.json("claim", type, "--timeout", 10)
+    if outcome == "lapse":
+        site.run("extend", claimed["claim"], "--lease", 0.001)
+        wait_until(lambda: site.show(claimed["id"])["state"] != "running")
+    else:
+        site.run("finish", claimed["claim"], "--outcome", outcome)
+    return claimed["id"]
+
+
+def test_a_step_that_may_have_had_an_effect_is_not_dropped_without_its_undo(far):
+    flow = far.submit("FAR")
+    for type, outcome in [("DOA", "lapse"), ("DOA", "retry"), *[("DOB", "lapse")] * 3]:
+        failed = answer(far, type, outcome)
+    answer(far, "DOC", "rejected")
+    assert states(far, flow) == ["waiting", "failed", "rejected"]
+    answer(far, "DOA", "done")
+    far.run("skip", failed)
+    answer(far, "UNA", "done")
+    assert ending(far, flow) == ("rejected", "step c was rejected; 1 step undone")

@@ -9,17 +9,17 @@ enum {
     LONGEST_CAUSE = 4 * KIB
 };
 
-/* Whether a handler may have begun it, and gave no answer. */
+/* Whether a handler may have begun it, and gave no answer. A later retry does not settle that. */
 static bool was_cut_off(struct store *store, const struct entry *step)
 {
     for (uint32_t left = step->events; left > 0; left--) {
         g_autoptr(json_object) event = json_tokener_parse(ledger_event(store, step, left - 1));
         const char *outcome = member_text(event, "outcome");
-        if (outcome)
-            return !g_str_equal(outcome, result_ending_name(ENDING_RETRY)) &&
-                   !g_str_equal(outcome, result_ending_name(ENDING_FAILED));
+        if (outcome && !g_str_equal(outcome, result_ending_name(ENDING_RETRY)) &&
+            !g_str_equal(outcome, result_ending_name(ENDING_STOPPED)))
+            return !g_str_equal(outcome, result_ending_name(ENDING_FAILED));
     }
-    return step->transaction.rerun;
+    return step->transaction.attempts == 0 && step->transaction.rerun;
 }
 
 /* Takes it out of any claim that has yet to begin it. False if one has. */
@@ -34,7 +34,8 @@ static bool take_back(struct dispatcher *dispatcher, uint64_t id)
     return !claims_find(dispatcher, id);
 }
 
-static void skip_step(struct dispatcher *dispatcher, json_object *progress, json_object *planned)
+static void skip_step(struct dispatcher *dispatcher, json_object *progress, json_object *planned,
+                      bool has_just_returned)
 {
     struct store *store = dispatcher->site->store;
     uint64_t id = member_count(planned, "id");
@@ -44,9 +45,11 @@ static void skip_step(struct dispatcher *dispatcher, json_object *progress, json
         return;
     struct entry step;
     work_load(store, id, &step);
-    if (state != TXNMON_STATE_FAILED && member_object(planned, "undo") && was_cut_off(store, &step))
-        return;
     bool is_rejected = g_strcmp0(member_text(progress, "ending"), "rejected") == 0;
+    /* An operator who gives a flow up has seen its failed steps. */
+    bool is_decided = state == TXNMON_STATE_FAILED && !is_rejected && !has_just_returned;
+    if (!is_decided && member_object(planned, "undo") && was_cut_off(store, &step))
+        return;
     g_autofree char *cause =
         g_utf8_make_valid(step.message, (gssize)strnlen(step.message, LONGEST_CAUSE));
     g_autofree char *message =
@@ -71,7 +74,7 @@ void ending_flows_skip_steps(struct dispatcher *dispatcher, uint64_t id, uint64_
     json_object *step;
     for (size_t i = 0; (step = flow_progress_step_at(progress, i)); i++)
         if (flow_progress_open_part(step) == step && (!only || only == member_count(step, "id")))
-            skip_step(dispatcher, progress, step);
+            skip_step(dispatcher, progress, step, only != 0);
 }
 
 void ending_flows_note_move(struct dispatcher *dispatcher, uint64_t flow,
