@@ -245,3 +245,12 @@ def test_a_step_that_may_have_had_an_effect_is_not_dropped_without_its_undo(far)
     far.run("skip", failed)
     answer(far, "UNA", "done")
     assert ending(far, flow) == ("rejected", "step c was rejected; 1 step undone")
+
+
+def test_a_filter_skips_no_undo(far):
+    flow = far.submit("FAR")
+    answer(far, "DOA", "done")
+    far.run("skip", "--state", "waiting")
+    assert "is the undo of step a" in far.run("skip", "--state", "waiting", status=1).stderr
+    answer(far, "UNA", "done")
+    assert ending(far, flow)[1].endswith("1 step undone")

@@ -342,6 +342,17 @@ char *flows_followers(struct flows *flows, const struct entry *step)
     return g_string_free(names, names->len == 0);
 }
 
+bool flows_is_undo(struct flows *flows, const struct entry *part)
+{
+    uint64_t id = part->transaction.id;
+    g_autofree char *name = g_strdup(part->transaction.step);
+    struct entry flow;
+    g_autoptr(json_object) progress =
+        load_progress(flows, transaction_flow(&part->transaction), &flow);
+    json_object *undo = member_object(flow_progress_step_named(progress, name), "undo");
+    return member_count(undo, "id") == id;
+}
+
 GArray *flows_open_steps(const struct entry *flow)
 {
     GArray *ids = g_array_new(false, false, sizeof(uint64_t));

@@ -39,6 +39,9 @@ char *flows_check_outputs(struct flows *flows, const struct entry *step,
 /* The steps that wait for this one, as "a, b"; or NULL for none. The caller frees it. */
 char *flows_followers(struct flows *flows, const struct entry *step);
 
+/* It loads the flow. */
+bool flows_is_undo(struct flows *flows, const struct entry *part);
+
 /* Whether a step of it was rejected, or it was given up and had something to undo. */
 bool flows_is_ending(const struct entry *flow);
 

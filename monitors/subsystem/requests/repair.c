@@ -180,6 +180,22 @@ static char *check_skip(const struct repair *repair, struct entry *entry)
                            id, entry->transaction.step, flow, followers);
 }
 
+/* A filter that gave flows up would, if given again, meet their undos. The caller frees it. */
+static char *check_filtered_skip(const struct repair *repair, struct entry *entry)
+{
+    uint64_t id = entry->transaction.id;
+    uint64_t flow = transaction_flow(&entry->transaction);
+    if (!flow || repair->goes_on || repair->action->to != TXNMON_STATE_SKIPPED)
+        return NULL;
+    bool is_undo = flows_is_undo(repair->subsystem->flows, entry);
+    work_load(repair->subsystem->site->store, id, entry);
+    if (!is_undo)
+        return check_skip(repair, entry);
+    return g_strdup_printf("transaction %" PRIu64 " is the undo of step %s of flow %" PRIu64
+                           ". To leave that step in effect, skip it by its id, or add --go-on",
+                           id, entry->transaction.step, flow);
+}
+
 /* It keeps the start of what the last attempt said. The caller frees it. */
 static char *final_message(const struct repair *repair, const struct entry *entry)
 {
@@ -411,7 +427,7 @@ static bool take_step(struct repair *repair, json_object *progress)
     struct entry entry;
     filter_resume(&filter, repair->subsystem, member_object(progress, "filter"));
     for (int count = 0; count < REPAIRS_IN_A_STEP && filter_next(&filter, &entry); count++) {
-        g_autofree char *refusal = check_skip(repair, &entry);
+        g_autofree char *refusal = check_filtered_skip(repair, &entry);
         if (!refusal)
             repair_one(repair, &entry);
         else if (!member_text(progress, "objection"))
