@@ -254,3 +254,12 @@ def test_a_filter_skips_no_undo(far):
     assert "is the undo of step a" in far.run("skip", "--state", "waiting", status=1).stderr
     answer(far, "UNA", "done")
     assert ending(far, flow)[1].endswith("1 step undone")
+
+
+def test_the_steps_that_a_rejection_skipped_are_purged(far):
+    flow = far.submit("FAR")
+    answer(far, "DOC", "rejected")
+    assert states(far, flow) == ["skipped", "skipped", "rejected"]
+    far.run("purge", "--days", 0)
+    assert far.list() == []
+    far.run("verify")

@@ -131,17 +131,19 @@ static void leave_report(struct store *store, const struct entry *entry, int64_t
     purged_put(store, &purged);
 }
 
-/* A resolve finishes a transaction, so it is the last of its events. */
+/* A resolve or a skip is the last of its events. A step that its flow skipped has no such event. */
 static bool was_decided_by_operator(struct store *store, const struct entry *entry)
 {
     if (entry->state == TXNMON_STATE_SKIPPED && g_str_has_prefix(entry->message, EXPIRED_MESSAGE))
         return entry->edited;
-    if (entry->edited || entry->state == TXNMON_STATE_SKIPPED)
+    if (entry->edited ||
+        (entry->state == TXNMON_STATE_SKIPPED && !transaction_flow(&entry->transaction)))
         return true;
     g_autoptr(json_object) last =
         entry->events > 0 ? json_tokener_parse(ledger_event(store, entry, entry->events - 1))
                           : NULL;
-    return g_strcmp0(member_text(last, "event"), "resolve") == 0;
+    const char *event = member_text(last, "event");
+    return g_strcmp0(event, "resolve") == 0 || g_strcmp0(event, "skip") == 0;
 }
 
 static void keep(struct store *store, struct entry *entry)
