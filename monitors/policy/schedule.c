@@ -648,7 +648,8 @@ static const struct ready *begin_claim(struct schedule *schedule, struct demand 
 void schedule_set_apart(struct schedule *schedule, unsigned program)
 {
     schedule->has_apart = true;
-    schedule->takers[program] = new_taker();
+    if (!schedule->takers[program])
+        schedule->takers[program] = new_taker();
 }
 
 static struct front front_of(const struct key_queue *queue)

@@ -221,3 +221,16 @@ def test_local_work_and_a_named_key_are_found_behind_a_backlog_that_nobody_claim
     assert claim(site, "--id", 4999)["key"] == "K4998"
     finish(site, claim(site, "APPROVE", "--key", "K4000"))
     site.run("wait", behind)
+
+
+def test_a_claim_gives_only_work_of_the_type_that_it_names(site):
+    start(site, transactions=["APPROVE", "CHARGE", "REFUND"])
+    work = [("REFUND", "A"), ("CHARGE", "A"), ("APPROVE", ""), ("CHARGE", "B")]
+    refund, behind, approval, free = site.stream({"type": t, "key": k} for t, k in work)
+    none_to_claim(site, "CHARGE", "--key", "A")
+    assert claim(site, "CHARGE")["id"] == free
+    none_to_claim(site, "CHARGE")
+    assert f"transaction {refund}, which has the same key" in site.show(behind)["waits_for"]
+    site.run("reload")
+    finish(site, claim(site, "REFUND"))
+    assert [claim(site, type)["id"] for type in ("CHARGE", "APPROVE")] == [behind, approval]

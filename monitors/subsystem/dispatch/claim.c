@@ -122,7 +122,8 @@ void claim_send(struct worker *worker, uint64_t last_id, uint32_t allowed)
     struct claim *claim = &worker->claim;
     const struct program *program = worker->route->program;
     unsigned number;
-    const struct demand demand = {queue_taker(worker->route),
+    const struct demand demand = {route_is_apart(worker->route) ? worker->route->number
+                                                                : TAKER_WORKERS,
                                   MIN(last_id, queue->dispatcher->placed - 1)};
     uint64_t first = schedule_peek(queue->schedule, demand, &number);
 

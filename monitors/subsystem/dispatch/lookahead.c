@@ -73,7 +73,7 @@ static struct taker *taker_of(struct queue *queue, unsigned number)
     *taker = (struct taker){number, g_ptr_array_new(), .known = new_key_table()};
     for (guint i = 0; i < queue->backlogs->len; i++) {
         struct backlog *backlog = queue->backlogs->pdata[i];
-        if (queue_taker(((const struct type *)backlog->owner)->route) == number)
+        if (queue_taker(backlog->owner) == number)
             g_ptr_array_add(taker->backlogs, backlog);
     }
     g_ptr_array_add(queue->takers, taker);
@@ -149,14 +149,14 @@ void lookahead_note_waiting(const struct entry *entry)
         read_again(taker->by_key, work);
         g_hash_table_remove(taker->known, work->key);
         struct lookahead *own = taker->by_priority[ledger_priority(entry)];
-        if (own && taker->number == queue_taker(type->route) && work->id < own->cursor)
+        if (own && taker->number == queue_taker(type) && work->id < own->cursor)
             heap_push(&own->missed, work->id);
     }
 }
 
 void lookahead_note_placed(const struct type *type, uint64_t id, unsigned priority)
 {
-    struct taker *taker = taker_of(type->queue, queue_taker(type->route));
+    struct taker *taker = taker_of(type->queue, queue_taker(type));
     heap_push(&begin_if_none(&taker->by_priority[priority], type->queue, taker, priority)->missed,
               id);
 }
@@ -284,7 +284,7 @@ bool lookahead_is_needed(const struct queue *queue, unsigned taker)
     uint64_t others = 0;
     for (guint i = 0; i < queue->backlogs->len; i++) {
         const struct backlog *backlog = queue->backlogs->pdata[i];
-        if (queue_taker(((const struct type *)backlog->owner)->route) != TAKER_WORKERS)
+        if (queue_taker(backlog->owner) != TAKER_WORKERS)
             others += queue_count_due(backlog);
     }
     return taker != TAKER_WORKERS || others > WINDOWS_FOR_OTHERS * queue->dispatcher->window;

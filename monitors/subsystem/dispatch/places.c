@@ -153,10 +153,9 @@ unsigned places_add_waiting(const struct entry *entry)
         schedule_raise_holds(type->queue->schedule, work->key, places_behind(entry),
                              ledger_priority(entry), note_outranked, dispatcher_of(entry));
     if (*work->key && (passes || transaction_flow(work)))
-        return schedule_add_behind(type->queue->schedule, work->id, work->key,
-                                   queue_route_number(type), ledger_priority(entry),
-                                   places_behind(entry), passes);
-    return schedule_add(type->queue->schedule, work->id, work->key, queue_route_number(type),
+        return schedule_add_behind(type->queue->schedule, work->id, work->key, type->number,
+                                   ledger_priority(entry), places_behind(entry), passes);
+    return schedule_add(type->queue->schedule, work->id, work->key, type->number,
                         ledger_priority(entry));
 }
 

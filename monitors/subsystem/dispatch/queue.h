@@ -45,6 +45,7 @@ struct type {
     struct queue *queue;
     uint64_t not_due; /* of its waiting work */
     bool is_known;    /* see masterfiles_knows_type() */
+    unsigned number;  /* in the schedule: its route's, but each remote type has its own */
 };
 
 /* See monitor.h. */
@@ -213,15 +214,15 @@ static inline bool route_is_limited(const struct route *route)
     return route && route->program->max_rate > 0 && !route_is_remote(route);
 }
 
-static inline unsigned queue_route_number(const struct type *type)
+static inline bool route_is_apart(const struct route *route)
 {
-    return type->route ? type->route->number : ROUTE_NONE;
+    return route_is_remote(route) || route_is_limited(route);
 }
 
-/* Who takes a program's work from the schedule: see struct demand. */
-static inline unsigned queue_taker(const struct route *route)
+/* Who takes a type's work from the schedule: see struct demand. */
+static inline unsigned queue_taker(const struct type *type)
 {
-    return route_is_remote(route) || route_is_limited(route) ? route->number : TAKER_WORKERS;
+    return route_is_apart(type->route) ? type->number : TAKER_WORKERS;
 }
 
 /* A type's waiting work, less what is not yet due. */

@@ -72,7 +72,7 @@ bool remote_waits_for_rate(struct route *route)
 
 uint64_t remote_next(const struct wanted *wanted, bool *is_searching)
 {
-    struct queue *queue = wanted->route->queue;
+    struct queue *queue = wanted->type->queue;
     *is_searching = false;
     if (!remote_is_offered(queue) || queue->held || !store_may_work(queue->site->store) ||
         queue->site->handover >= HANDOVER_NO_ATTEMPTS ||
@@ -82,10 +82,10 @@ uint64_t remote_next(const struct wanted *wanted, bool *is_searching)
         *is_searching = true;
         return 0;
     }
-    if (remote_waits_for_rate(wanted->route))
+    if (remote_waits_for_rate(wanted->type->route))
         return 0;
     struct front front = window_next_remote(wanted, is_searching);
-    bool fits = front.is_ready && front.program == wanted->route->number &&
+    bool fits = front.is_ready && front.program == wanted->type->number &&
                 (!wanted->id || front.id == wanted->id);
     if (fits && expiry_take(queue->dispatcher, front.id)) {
         *is_searching = true;

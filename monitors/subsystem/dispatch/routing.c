@@ -39,10 +39,13 @@ char *routing_check_reload(const struct dispatcher *dispatcher, const struct ref
                                    "renames it or its queue. Run \"txnmon cancel %s\" first",
                                    queue_source(queue), queue_source(queue));
     }
-    guint routes = dispatcher->routes->len;
-    for (guint i = 0; i < refdata->programs->len; i++)
-        routes += !find_route(dispatcher, ((struct program *)refdata->programs->pdata[i])->name);
-    if (routes > SCHEDULE_PROGRAMS)
+    guint numbers = dispatcher->routes->len;
+    for (guint i = 0; i < refdata->programs->len; i++) {
+        const struct program *program = refdata->programs->pdata[i];
+        numbers += !find_route(dispatcher, program->name);
+        numbers += program->kind == PROGRAM_REMOTE ? g_strv_length(program->types) - 1 : 0;
+    }
+    if (numbers > SCHEDULE_PROGRAMS)
         return g_strdup("too many programs have come and gone since the subsystem started. Run "
                         "\"txnmon stop\", then \"txnmon start\"");
     return NULL;
@@ -81,7 +84,8 @@ static void place_type(struct backlog *backlog, const char *name, struct route *
     char *spelled = g_strdup(name);
     g_free(type->name);
     bool is_known = route && masterfiles_knows_type(queue->site->store, route->program, spelled);
-    *type = (struct type){spelled, route, queue, type->not_due, is_known};
+    *type = (struct type){spelled,       route,    queue,
+                          type->not_due, is_known, route ? route->number : ROUTE_NONE};
     backlog->owner = type;
     backlog->priority = route ? route->program->priority : PRIORITY_DEFAULT;
     g_ptr_array_add(queue->backlogs, backlog);
@@ -138,6 +142,18 @@ static void place_program(struct dispatcher *dispatcher, const struct program *p
         place_known_type(*name, route, route->queue);
 }
 
+/* A remote worker asks for one type. A program's further types get the numbers after the routes. */
+static void number_remote_types(struct dispatcher *dispatcher)
+{
+    const GPtrArray *programs = dispatcher->site->refdata->programs;
+    unsigned number = dispatcher->routes->len;
+    for (guint i = 0; i < programs->len; i++) {
+        const struct program *program = programs->pdata[i];
+        for (char **name = program->types + 1; program->kind == PROGRAM_REMOTE && *name; name++)
+            ((struct type *)backlog_of(dispatcher->site->store, *name)->owner)->number = number++;
+    }
+}
+
 static void place_orphan(struct dispatcher *dispatcher, GPtrArray *old, struct backlog *backlog)
 {
     g_autofree char *stored = g_strconcat(ROUTING_VARIABLE_PREFIX, backlog->type, NULL);
@@ -181,6 +197,7 @@ void routing_apply(struct dispatcher *dispatcher)
         ((struct route *)dispatcher->routes->pdata[i])->queue = NULL;
     for (guint i = 0; i < refdata->programs->len; i++)
         place_program(dispatcher, refdata->programs->pdata[i]);
+    number_remote_types(dispatcher);
     g_ptr_array_set_size(dispatcher->flow_queue->backlogs, 0);
     memset(dispatcher->flows->cursors, 0, sizeof dispatcher->flows->cursors);
     for (guint i = 0; i < refdata->flows->len; i++)

@@ -36,7 +36,7 @@ static void add_delay(const struct type *type, uint64_t id, int64_t due)
 static struct placement placement_of(const struct blocker *work)
 {
     return (struct placement){work->place, work->due_at, work->id,
-                              queue_route_number(work->backlog->owner),
+                              ((const struct type *)work->backlog->owner)->number,
                               backlog_priority(work->backlog, work->priority)};
 }
 
@@ -154,7 +154,7 @@ void window_leave(const struct entry *entry)
     if (entry->state != TXNMON_STATE_WAITING || entry->due || entry->place)
         leave_blocker(&work);
     else if (is_in_window(entry))
-        schedule_withdraw(type->queue->schedule, work.id, work.key, queue_route_number(type),
+        schedule_withdraw(type->queue->schedule, work.id, work.key, type->number,
                           ledger_priority(entry));
 }
 
@@ -164,15 +164,16 @@ static void empty(struct queue *queue)
     schedule_free(queue->schedule);
     queue->schedule = schedule_new(queue->dispatcher->window);
     schedule_suspend(queue->schedule, ROUTE_NONE, true);
-    for (guint i = 0; i < queue->routes->len; i++)
-        if (queue_taker(queue->routes->pdata[i]) != TAKER_WORKERS)
-            schedule_set_apart(queue->schedule, ((struct route *)queue->routes->pdata[i])->number);
     queue->cursor = 1;
     queue->unread = 0;
     queue->cursor_priority = PRIORITY_DEFAULT;
     queue->delayed = 0;
-    for (guint i = 0; i < queue->backlogs->len; i++)
-        ((struct type *)((struct backlog *)queue->backlogs->pdata[i])->owner)->not_due = 0;
+    for (guint i = 0; i < queue->backlogs->len; i++) {
+        struct type *type = ((struct backlog *)queue->backlogs->pdata[i])->owner;
+        type->not_due = 0;
+        if (route_is_apart(type->route))
+            schedule_set_apart(queue->schedule, type->number);
+    }
 }
 
 void windows_rebuild(struct dispatcher *dispatcher)
@@ -203,7 +204,7 @@ static bool has_program_to_run(const struct queue *queue)
 {
     for (guint i = 0; i < queue->routes->len; i++)
         if (((const struct route *)queue->routes->pdata[i])->suspended_until == 0 &&
-            queue_taker(queue->routes->pdata[i]) == TAKER_WORKERS)
+            !route_is_apart(queue->routes->pdata[i]))
             return true;
     return false;
 }
@@ -308,8 +309,8 @@ uint64_t window_next_limited(const struct route *route, uint64_t last_id, bool *
 
 struct front window_next_remote(const struct wanted *wanted, bool *is_searching)
 {
-    struct queue *queue = wanted->route->queue;
-    struct demand demand = {wanted->route->number, store_totals(queue->site->store)->durable_id};
+    struct queue *queue = wanted->type->queue;
+    struct demand demand = {wanted->type->number, store_totals(queue->site->store)->durable_id};
     *is_searching = false;
     if (!wanted->id && !*wanted->key)
         return fill_window(queue, &demand, is_searching) ? schedule_offer(queue->schedule, demand)

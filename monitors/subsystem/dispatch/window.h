@@ -30,12 +30,12 @@ uint64_t window_next(struct queue *queue, uint64_t last_id, struct route **route
 /* That leaves out the programs with a `max_rate`. This is the same for one of them. */
 uint64_t window_next_limited(const struct route *route, uint64_t last_id, bool *is_searching);
 
-/* What a remote worker asks for: its program's next, or the first of a key, or one with no key. */
+/* What a remote worker asks for: its type's next, or the first of a key, or one with no key. */
 struct wanted {
-    struct route *route;
+    const struct type *type;
     uint64_t id;
     const char *key;
 };
 
-/* For a key, it may be work that is not ready, or another program's. */
+/* For a key, it may be work that is not ready, or of another type. */
 struct front window_next_remote(const struct wanted *wanted, bool *is_searching);

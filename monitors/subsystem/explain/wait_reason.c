@@ -226,8 +226,9 @@ static uint64_t find_remote_ahead(const struct entry *entry)
     struct front front = schedule_front_of_key(queue->schedule, work->id, work->key);
     bool is_ahead = front.id && front.id != work->id && front.place <= places_behind(entry) &&
                     entry->place != PLACE_NOT_DUE;
-    return is_ahead && route_is_remote(queue->dispatcher->routes->pdata[front.program]) ? front.id
-                                                                                        : 0;
+    const GPtrArray *routes = queue->dispatcher->routes;
+    bool is_remote = front.program >= routes->len || route_is_remote(routes->pdata[front.program]);
+    return is_ahead && is_remote ? front.id : 0;
 }
 
 static bool is_remote_type(const struct entry *entry)

@@ -44,12 +44,12 @@ static bool check_lease(struct call *call, uint64_t milliseconds)
 }
 
 /* Refuses the call unless the type is one of a remote program. */
-static struct route *find_route(struct call *call, const char *type)
+static const struct type *find_type(struct call *call, const char *type)
 {
     const struct refdata *refdata = call->site->refdata;
     const struct program *program = refdata_program_for_type(refdata, type);
     if (program && program->kind == PROGRAM_REMOTE)
-        return ((const struct type *)backlog_of(call->site->store, type)->owner)->route;
+        return backlog_of(call->site->store, type)->owner;
     if (program || refdata_flow(refdata, type)) {
         call_refuse(call, TXNMON_INVALID, "type %s cannot be claimed: %s", type,
                     program ? "its program does not have remote = true"
@@ -128,8 +128,8 @@ static bool take_step(struct call *call)
     struct asked *asked = call->state;
     if (asked->id && !look_up_id(call, asked))
         return true;
-    const struct wanted wanted = {find_route(call, asked->type), asked->id, asked->key};
-    if (!wanted.route || !may_claim(call, asked->type))
+    const struct wanted wanted = {find_type(call, asked->type), asked->id, asked->key};
+    if (!wanted.type || !may_claim(call, asked->type))
         return true;
     bool is_searching = false;
     struct buffer claims = {0};
@@ -143,7 +143,7 @@ static bool take_step(struct call *call)
     if (claims.size == 0 && (is_searching || !call_is_late(call)))
         return false;
 
-    g_autofree char *none = claims.size ? NULL : explain_none(call, asked, wanted.route);
+    g_autofree char *none = claims.size ? NULL : explain_none(call, asked, wanted.type->route);
     struct buffer *out = connection_output(call->connection);
     size_t start = frame_begin(out, FRAME_REPLY, call->tag);
     writer_text(out, none ? none : "");

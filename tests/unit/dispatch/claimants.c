@@ -106,18 +106,18 @@ static bool ask_for_one(void (*answer)(void))
         !route_is_remote(queue_type_of(&entry)->route))
         return false;
     const char key[] = {*entry.transaction.key, '\0'};
-    return ask(
-        &(struct wanted){queue_type_of(&entry)->route, *key && random_below(2) ? 0 : id, key},
-        answer);
+    return ask(&(struct wanted){queue_type_of(&entry), *key && random_below(2) ? 0 : id, key},
+               answer);
 }
 
 static bool ask_for_next(void (*answer)(void))
 {
-    const GPtrArray *routes = simulation.dispatcher->routes;
-    for (guint i = 0; i < routes->len; i++)
-        if (route_is_remote(routes->pdata[i]) &&
-            ask(&(struct wanted){routes->pdata[i], 0, ""}, answer))
+    const GPtrArray *backlogs = backlog_all(simulation.site.store);
+    for (guint i = 0; i < backlogs->len; i++) {
+        const struct type *type = ((const struct backlog *)backlogs->pdata[i])->owner;
+        if (type && route_is_remote(type->route) && ask(&(struct wanted){type, 0, ""}, answer))
             return true;
+    }
     return false;
 }
 

@@ -249,7 +249,7 @@ static void check_window(struct queue *queue)
     g_autoptr(GPtrArray) local = g_ptr_array_new();
     for (guint i = 0; i < queue->backlogs->len; i++) {
         struct backlog *backlog = queue->backlogs->pdata[i];
-        if (queue_taker(((const struct type *)backlog->owner)->route) == TAKER_WORKERS)
+        if (queue_taker(backlog->owner) == TAKER_WORKERS)
             g_ptr_array_add(local, backlog);
     }
     struct search search =
