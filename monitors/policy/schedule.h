@@ -158,7 +158,7 @@ struct front {
     bool is_ready;
 };
 
-/* What a remote program gets next. It counts as a claim in the sharing among priorities. */
+/* What a remote type gets next. It counts as a claim in the sharing among priorities. */
 struct front schedule_offer(struct schedule *schedule, struct demand demand);
 
 /* `id` matters only for an empty key. */

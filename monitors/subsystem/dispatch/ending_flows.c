@@ -5,10 +5,6 @@
 #include "monitors/subsystem/dispatch/claim.h"
 #include "txnlib/json/flow_progress.h"
 
-enum {
-    LONGEST_CAUSE = 4 * KIB
-};
-
 /* Whether a handler may have begun it, and gave no answer. A later retry does not settle that. */
 static bool was_cut_off(struct store *store, const struct entry *step)
 {
@@ -50,8 +46,7 @@ static void skip_step(struct dispatcher *dispatcher, json_object *progress, json
     bool is_decided = state == TXNMON_STATE_FAILED && !is_rejected && !has_just_returned;
     if (!is_decided && member_object(planned, "undo") && was_cut_off(store, &step))
         return;
-    g_autofree char *cause =
-        g_utf8_make_valid(step.message, (gssize)strnlen(step.message, LONGEST_CAUSE));
+    g_autofree char *cause = work_quote_cause(step.message);
     g_autofree char *message =
         g_strdup_printf("flow %" PRIu64 " was %s%s%s", step.transaction.parent,
                         is_rejected ? "rejected" : "given up", *cause ? " after: " : "", cause);

@@ -14,10 +14,6 @@ enum {
     SEARCH_BUDGET = 20000,
 };
 
-enum {
-    LONGEST_CAUSE = 4 * KIB
-};
-
 struct flows *flows_new(struct work *work)
 {
     struct flows *flows = g_new(struct flows, 1);
@@ -235,7 +231,7 @@ static void set_ending(json_object *progress, enum txnmon_state state, const cha
 {
     if (flow_progress_is_ending(progress))
         return;
-    g_autofree char *text = g_utf8_make_valid(cause, (gssize)strnlen(cause, LONGEST_CAUSE));
+    g_autofree char *text = work_quote_cause(cause);
     member_add_text(progress, "ending", state_name(state));
     member_add_text(progress, "cause", text);
 }

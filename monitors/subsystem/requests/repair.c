@@ -17,7 +17,6 @@
 enum {
     REPAIRS_IN_A_STEP = 250,
     LONGEST_REASON = 4 * KIB,
-    LONGEST_CAUSE = 4 * KIB,
     /* Stands beside the states, for waiting work whose retry is not yet due. */
     IN_DELAY = 1 << STATE_COUNT,
 };
@@ -199,8 +198,7 @@ static char *check_filtered_skip(const struct repair *repair, struct entry *entr
 /* It keeps the start of what the last attempt said. The caller frees it. */
 static char *final_message(const struct repair *repair, const struct entry *entry)
 {
-    g_autofree char *cause =
-        g_utf8_make_valid(entry->message, (gssize)strnlen(entry->message, LONGEST_CAUSE));
+    g_autofree char *cause = work_quote_cause(entry->message);
     return g_strdup_printf("%s by %s%s%s",
                            repair->action->to == TXNMON_STATE_DONE ? "resolved" : "skipped",
                            repair->user, *cause ? " after: " : "", cause);

@@ -1,6 +1,11 @@
 #include "monitors/subsystem/work/work.h"
 
 #include "refdata/settings/admission.h"
+#include "txnlib/model/limits.h"
+
+enum {
+    LONGEST_CAUSE = 4 * KIB
+};
 
 void work_load(struct store *store, uint64_t id, struct entry *entry)
 {
@@ -34,6 +39,11 @@ struct search work_search(struct store *store, uint64_t from, unsigned states,
 struct outcome work_own_outcome(const char *message)
 {
     return (struct outcome){.finished_at = clock_wall(), .exit_status = -1, .message = message};
+}
+
+char *work_quote_cause(const char *message)
+{
+    return g_utf8_make_valid(message, (gssize)strnlen(message, LONGEST_CAUSE));
 }
 
 char *work_accept_own(struct work *work, struct transaction *transaction, uint64_t *id)

@@ -49,6 +49,9 @@ static inline struct move work_move_to(const struct entry *entry, enum txnmon_st
 /* An outcome that the subsystem decides, now. */
 struct outcome work_own_outcome(const char *message);
 
+/* As much of a message as such an outcome repeats. The caller frees it. */
+char *work_quote_cause(const char *message);
+
 /*
  * Checks and stores work that the subsystem submits itself, for the next commit, and sets `*id`.
  * Returns NULL, or the fault, which the caller frees.
