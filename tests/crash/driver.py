@@ -23,6 +23,10 @@ MEAN_GAP = 0.004
 PAUSES = [0.002, 0.01, 0.05, 0.3]
 
 
+class NoVictim(Exception):
+    """The site no longer runs the processes that were to be killed."""
+
+
 class Driver:
     def __init__(self, site, seed):
         self.tally = Counter()
@@ -52,7 +56,7 @@ class Driver:
     def _draw(self):
         return self._random.choices(list(ROLES), [share for _, share in ROLES.values()])[0]
 
-    def _strike(self, number):
+    def _strike(self, number, gives_up=None):
         """Signals a process of the first role in line that has one. The others keep their turn."""
         place = self._random.random()
         deadline = time.monotonic() + DEADLINE
@@ -64,6 +68,8 @@ class Driver:
                     self._line.remove(role)
                     self._line.append(self._draw())
                     return role, pid
+            if gives_up and gives_up():
+                raise NoVictim
             assert time.monotonic() < deadline, f"none of {self._line} has run for {DEADLINE} s"
             self._rest(0.005)
 
@@ -76,14 +82,14 @@ class Driver:
             self._paused.remove(pause)
             self._send(pause[1], signal.SIGCONT)
 
-    def kill_one(self):
+    def kill_one(self, gives_up=None):
         """Sometimes it first pauses a process, which stays so through the next few kills."""
         self._rest(self._random.expovariate(1 / MEAN_GAP))
         if self._random.random() < 0.2:
-            _, pid = self._strike(signal.SIGSTOP)
+            _, pid = self._strike(signal.SIGSTOP, gives_up)
             self._paused.append((time.monotonic() + self._random.choice(PAUSES), pid))
             self.tally["pauses"] += 1
-        role, pid = self._strike(signal.SIGKILL)
+        role, pid = self._strike(signal.SIGKILL, gives_up)
         self.killed.add(pid)
         self._dying.append(pid)
         self.tally.update(["kills", f"kills of a {role}"])

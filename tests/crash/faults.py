@@ -7,8 +7,10 @@ import shutil
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 from crash.bank import NOT_ALL_DONE, REFUSED, UNREACHABLE
+from crash.driver import NoVictim
 from support.waiting import wait_until
 
 # The clients are busy as a fault begins, and otherwise leave the processors to other tests.
@@ -58,9 +60,11 @@ class Faults:
         flags, holder = [], self._sites.other(machine).site
         if self._chance(0.3) and holder.run("backup", BACKUP, status=None).returncode == 0:
             flags = ["--from", holder.path / BACKUP]
-        machine.site.start("--standby", *flags)
+        started = machine.site.run("start", "--standby", *flags, status=None)
         shutil.rmtree(holder.path / BACKUP, ignore_errors=True)
-        self.tally[f"seedings from {'a backup' if flags else 'the database'}"] += 1
+        # On a busy machine the database may be too slow to answer. The operator then tries again.
+        assert started.returncode in (0, NOT_ALL_DONE, UNREACHABLE), started.stderr
+        self.tally[f"seedings from {'a backup' if flags else 'the database'}"] += not started.returncode
 
     def _look_after(self, machine):
         """Returns its role, if it is running and in touch with the database."""
@@ -215,8 +219,10 @@ class Faults:
         self._crash(self._primary)
 
     def kill_processes_of_primary(self):
-        for _ in range(10):
-            self._primary.driver.kill_one()
+        """A restart that is slow lets the standby take over, and then none is left to kill."""
+        with suppress(NoVictim):
+            for _ in range(10):
+                self._primary.driver.kill_one(gives_up=self._is_taken)
 
     def interrupt_primary(self):
         """For so short a time that it may keep its lease."""
