@@ -390,8 +390,11 @@ static bool coprocess_run(void *handler, struct attempt *attempt, GError **error
             return true;
         if (!coprocess->has_served) {
             g_set_error(error, HANDLER_ERROR, 0,
-                        "%s %s without reading a transaction; its error output is in the log",
-                        coprocess->title, fate);
+                        "%s %s without reading a transaction%s; its error output is in the log",
+                        coprocess->title, fate,
+                        g_str_has_suffix(fate, "status 0")
+                            ? " (a Python handler must call txnmon.serve)"
+                            : "");
             return false;
         }
     }

@@ -172,6 +172,29 @@ def test_a_mistake_is_raised_with_its_line():
         Site("lines = (\n);\nkeep_day = 1;")
 
 
+@pytest.mark.parametrize(
+    "script, reason", [("import txnmon, no_such_module", "no_such_module"), ("import txnmon", "serve")]
+)
+def test_a_wait_for_a_handler_that_cannot_start_raises(script, reason):
+    refdata = """
+        N37 = ( { program = "P"; transactions = ["T"]; coprocess = ["python3", "p.py"]; },
+                { program = "GOOD"; transactions = ["GOOD"]; command = ["true"]; } );
+        flows = ( { flow = "F"; steps = ( { step = "s"; transaction = "T"; } ); } );"""
+    with Site(refdata, {"p.py": script}) as site:
+        with pytest.raises(txnmon.Error, match=f"(?s)program P.*{reason}") as raised:
+            site.call("T", key="K", timeout=30)
+        assert (raised.value.status, raised.value.id) == ("unavailable", 1)
+        ids = [site.submit("GOOD", key="K"), site.submit("F", key="K"), site.submit("F")]
+        for id in ids:
+            with pytest.raises(txnmon.Error, match="cannot be opened"):
+                site.wait(id, timeout=0)
+        assert site.call("GOOD", key="OTHER", after=0.1).state == "done"
+
+        site.write("p.py", "import txnmon; txnmon.serve(lambda txn: None)")
+        site.run("reopen", "P")
+        assert [each.state for each in site.wait(1, ids)] == ["done"] * 4
+
+
 def test_that_fails(txnmon_site):
     handler = "import txnmon; txnmon.serve(lambda txn: print('printed by the handler'.upper()))"
     assert txnmon_site(PROGRAM % "", {"calls.py": handler}).call("T", {"N": 1}).state == "failed"

@@ -226,10 +226,14 @@ class Client:
                     failure = error
                     continue
                 self._alone(self._take, step, connection, step.is_over)
+                self._note_step(step)
         finally:
             if own:
                 self._own.discard(own)
                 own.close()
+
+    def _note_step(self, step: Step) -> None:
+        """A subclass may end the call here, by raising."""
 
     def _send(self, step: Step) -> Pending:
         (exchange,) = step.exchanges

@@ -28,6 +28,7 @@ class Step(NamedTuple):
     lane: Lane = "requests"
     waits: float = 0  # how long the subsystem is asked to wait
     deadline: float = math.inf  # the caller's
+    awaited: Sequence[int] = ()  # of a wait: each exchange's transaction
 
     def is_over(self) -> bool:
         return all(exchange.is_over for exchange in reversed(self.exchanges))

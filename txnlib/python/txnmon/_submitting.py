@@ -109,7 +109,7 @@ def settle(ids: list[int], deadline: float) -> Plan[list[Result]]:
     while left:
         asked = left[-1:] if waits else left
         exchanges = [Exchange(wire.WAIT, wire.number(id) + wire.timeout(waits)) for id in asked]
-        yield Step(exchanges, "waits", waits, deadline)
+        yield Step(exchanges, "waits", waits, deadline, asked)
         for id, exchange in zip(asked, exchanges):
             if result := result_of(id, exchange, deadline):
                 results[id] = result

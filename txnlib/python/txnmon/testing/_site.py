@@ -6,12 +6,14 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from .._client import Client
+from .._error import Error
 from .._fields import Record, Value, text_of
+from .._plans import Step
 from .._records import texts_of
 from . import _refdata
 from ._folder import OUTSIDE, UNPROMPTED, Folder
@@ -161,6 +163,32 @@ class Site(Client):
 
     def __fspath__(self) -> str:
         return str(self.path)
+
+    def _note_step(self, step: Step) -> None:
+        """Nobody repairs a test's handler, so a wait for one that cannot start would never end."""
+        for id, exchange in zip(step.awaited, step.exchanges):
+            is_unsettled = exchange.replies and not exchange.error and not exchange.reply().number()
+            if is_unsettled:
+                for reason in self._reasons_to_wait(id):
+                    if "which cannot be opened: " in reason:
+                        raise Error(f"transaction {id} waits for {reason}", "unavailable", id)
+                return
+
+    def _reasons_to_wait(self, id: int) -> Iterator[str]:
+        """Its own, those of its steps, and that of the first waiting work of its key."""
+        report = self.show(id)
+        if report.state != "waiting":
+            return
+        yield report.waits_for or ""
+        for step in report.steps or ():
+            for part in step, step.undo:
+                if part and part.state == "waiting":
+                    yield from self._reasons_to_wait(part.id)
+        if report.key and not report.steps:
+            for first in self.list(key=report.key, queue=report.queue, state="waiting", limit=1):
+                if first.id < id and not first.due_at:
+                    reason = self.show(first.id).waits_for
+                    yield f"transaction {first.id}, which has the same key and waits for {reason}"
 
     def _fill(
         self,
