@@ -10,6 +10,7 @@ from decimal import Decimal
 import pytest
 
 import txnmon
+import txnmon.aio
 from txnmon.testing import FollowOn, Site, run
 
 SEEDS = range(*map(int, os.environ.get("TXNMON_TESTING_SEEDS", "0-1").split("-")))
@@ -193,6 +194,18 @@ def test_a_wait_for_a_handler_that_cannot_start_raises(script, reason):
         site.write("p.py", "import txnmon; txnmon.serve(lambda txn: None)")
         site.run("reopen", "P")
         assert [each.state for each in site.wait(1, ids)] == ["done"] * 4
+
+
+def test_closing_an_asyncio_client_ends_its_batch():
+    async def close_meanwhile(site):
+        async with txnmon.aio.connect(site) as client:
+            batch = asyncio.create_task(client.submit_many("T", [{"N": 1}]))
+            await asyncio.sleep(0)
+        with pytest.raises(txnmon.Error):
+            await asyncio.wait_for(batch, 30)
+
+    with Site('N37 = ( { program = "P"; transactions = ["T"]; remote = true; } );') as site:
+        asyncio.run(close_meanwhile(site))
 
 
 def test_that_fails(txnmon_site):

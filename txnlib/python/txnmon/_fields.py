@@ -64,7 +64,7 @@ def expiry_of(given: Any) -> int:
     """In microseconds, of seconds or a timedelta; 0 for None."""
     if given is None:
         return 0
-    seconds = given.total_seconds() if hasattr(given, "total_seconds") else float(given)
+    seconds: float = given.total_seconds() if hasattr(given, "total_seconds") else float(given)
     if isinstance(given, bool) or not 0 < seconds <= 366 * 86400:
         raise ValueError(f"expires is a number of seconds, above 0 and up to 366 days, not {given!r}")
     return max(round(seconds * 1e6), 1)

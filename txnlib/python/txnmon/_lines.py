@@ -162,8 +162,8 @@ class LinesBackend:
                     outcome, message, outputs = "failed", INTERRUPTED, {}
             message = message.replace("\0", "\ufffd")
             ending = {"outcome": outcome, "id": self._members["id"], "message": message}
-            ending.update(outputs if outcome == "retry" else {"outputs": outputs})
-            lines.output.write(line_of({**ending, "quiet": not lines.in_call}))
+            given: dict[str, object] = {**outputs} if outcome == "retry" else {"outputs": outputs}
+            lines.output.write(line_of({**ending, **given, "quiet": not lines.in_call}))
             lines.output.flush()
 
 

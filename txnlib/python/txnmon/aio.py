@@ -189,7 +189,7 @@ class Client:
         self._is_closed = True
         while self._connections:
             self._connections.popitem()[1].close()
-        for batch in self._own:
+        for own in [*self._own]:
             own.close()
 
     async def __aenter__(self) -> "Client":
