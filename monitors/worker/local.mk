@@ -9,7 +9,7 @@ libworker_a_SOURCES = \
 	monitors/worker/child.c monitors/worker/child.h \
 	monitors/worker/claim.h \
 	monitors/worker/command.c \
-	monitors/worker/command_socket.c \
+	monitors/worker/command_socket.c monitors/worker/command_socket.h \
 	monitors/worker/coprocess.c monitors/worker/coprocess.h \
 	monitors/worker/duplicates.c monitors/worker/duplicates.h \
 	monitors/worker/hand_over.c monitors/worker/hand_over.h \

@@ -36,7 +36,7 @@ libcli_a_SOURCES = \
 	tools/cli/reports/jobs.c \
 	tools/cli/reports/journal.c \
 	tools/cli/reports/list.c \
-	tools/cli/reports/rejected_rows.c \
+	tools/cli/reports/rejected_rows.c tools/cli/reports/rejected_rows.h \
 	tools/cli/reports/locks.c \
 	tools/cli/reports/log.c \
 	tools/cli/reports/messages.c \

@@ -474,7 +474,9 @@ static void run_one(struct schedule *schedule, uint64_t id, const char *key)
 {
     struct claimed_item items[2];
     schedule_add(schedule, id, key, 0, PRIORITY_DEFAULT);
-    g_assert_cmpuint(schedule_claim(schedule, id, G_N_ELEMENTS(items), items), ==, 1);
+    size_t count =
+        schedule_claim(schedule, (struct demand){TAKER_WORKERS, id}, G_N_ELEMENTS(items), items);
+    g_assert_cmpuint(count, ==, 1);
     g_assert_cmpuint(items->id, ==, id);
     schedule_release(schedule, *items);
 }
