@@ -484,6 +484,17 @@ def test_verify_names_each_difference_between_the_tables_and_the_site(site, data
     assert "could not be compared" in site.run("verify", status=5).stderr
 
 
+def test_verify_names_a_result_that_is_ahead_of_the_site(site, database):
+    database.sql(issue("A"))
+    start(site, database)
+    database.wait_for(1, "txnmon.results")
+    id = site.submit("ISS", "B", "--after", 3600, Quantity=1)
+    database.sql(f"UPDATE txnmon.results SET id = {id}, accepted_at = '{site.show(id)['accepted_at']}'")
+    for state in "done", "rejected":
+        database.sql(f"UPDATE txnmon.results SET state = '{state}'")
+        assert f"transaction {id} is {state} in txnmon.results, but" in site.run("verify", status=5).stderr
+
+
 def test_the_bridge_commits_no_less_durably_than_the_server_is_set_to(site, server, database):
     database.sql("""
         CREATE TABLE seen (setting text);

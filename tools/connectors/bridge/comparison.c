@@ -119,6 +119,17 @@ static bool has_outputs(const txnmon_txn *txn, const char *text)
     return json_object_equal(written, outputs);
 }
 
+/* The site may have gone on from any other result. */
+static const char *compare_unpassed(const char *state, const txnmon_txn *txn)
+{
+    if (g_str_equal(state, state_name(txnmon_txn_state(txn))))
+        return NULL;
+    if (g_str_equal(state, "done"))
+        return "is done in txnmon.results, but not at the site";
+    return g_str_equal(state, "rejected") ? "is rejected in txnmon.results, but not at the site"
+                                          : NULL;
+}
+
 static const char *compare_result(const struct comparison *comparison, const txnmon_txn *txn)
 {
     const char *state = text_of(comparison, COLUMN_STATE);
@@ -129,9 +140,7 @@ static const char *compare_result(const struct comparison *comparison, const txn
                    ? NULL
                    : "is in txnmon.results, but the site lacks it";
     if (!is_passed(comparison, txn))
-        return g_str_equal(state, "done") && txnmon_txn_state(txn) != TXNMON_STATE_DONE
-                   ? "is done in txnmon.results, but not at the site"
-                   : NULL;
+        return compare_unpassed(state, txn);
     if (!g_str_equal(state, state_name(txnmon_txn_state(txn))))
         return "has another state in txnmon.results";
     /* A failed one can be edited without completing again. */
