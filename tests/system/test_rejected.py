@@ -245,3 +245,12 @@ def test_a_status_that_cannot_mean_rejected_is_a_mistake(site):
     ]:
         site.configure(N37=[{"program": "P", "transactions": ["P"], **handler, "rejected_status": status}])
         assert words in site.run("check", status=None).stderr
+
+
+def test_a_program_whose_writes_were_all_rejected_counts_as_a_writer(site):
+    start(site)
+    load = "load", "SUMS", "--file=-", "--key-field=Card", "--value-field=Sum"
+    site.run(*load, input="Card,Sum\nA,1\n")
+    site.submit("PAY", "A", "--wait", Amount=500, status=4)
+    site.submit("PAY", "A", "--after", 3600, Amount=7)
+    assert "programs that write it" in site.run(*load, input="Card,Sum\nA,2\n", status=1).stderr

@@ -117,10 +117,13 @@ void locks_learn_write(const struct worker *worker, const char *file)
     learn(worker, file, LOCK_EXCLUSIVE);
 }
 
-void locks_learn_dropped_writes(const struct worker *worker)
+void locks_learn_dropped_writes(const struct worker *worker, const struct result *result)
 {
     /* The count is unchanged, so this only fetches the notes. */
     struct bytes notes = result_buffer_call_back(worker->result_buffer, worker->locks.callbacks);
+    /* After a rejection the claim goes on, and the later notes are those of other attempts. */
+    if (result->ending == ENDING_REJECTED)
+        notes.size = MIN(result->noted, notes.size);
     size_t from = MIN(worker->locks.noted, notes.size);
     g_autofree char *copy = g_memdup2(notes.data + from, notes.size - from);
     struct access note;

@@ -64,7 +64,7 @@ void locks_post(struct worker *worker, const struct transaction *transaction, st
 void locks_learn_write(const struct worker *worker, const char *file);
 
 /* For an attempt that is not done. It has not asked for a write whose lock it had already. */
-void locks_learn_dropped_writes(const struct worker *worker);
+void locks_learn_dropped_writes(const struct worker *worker, const struct result *result);
 
 /* After locks_post(), for a transaction of this type. */
 void locks_learn_type(const struct worker *worker, struct type *type);

@@ -69,11 +69,12 @@ static void conclude(struct worker *worker, uint32_t index, struct result *resul
         claim->last_claim.done++;
         claim->last_claim.busy += MIN(result->duration, DAY);
     } else if (result->ending == ENDING_REJECTED) {
+        locks_learn_dropped_writes(worker, result);
         /* Its key goes on, and so does the claim. */
         claim->last_claim.done++;
         claim->last_claim.busy += MIN(result->duration, DAY);
     } else {
-        locks_learn_dropped_writes(worker);
+        locks_learn_dropped_writes(worker, result);
         claim->last_claim.was_cut_short = true;
         claim_recall(worker);
     }
