@@ -290,7 +290,7 @@ def test_a_person_finishes_remote_work(site, terminal):
     terminal.press("Enter")
     terminal.wait_for("type the outcome")
     terminal.press("done", "Down", "fine", "Enter")
-    terminal.wait_for("declares the output approved")
+    terminal.wait_for("declares the output approved", "answer again")
     assert site.show(step)["state"] == "waiting"
     terminal.press("Down", "approved=Y", "Enter")
     terminal.wait_for(f"Transaction {step} is done.")

@@ -281,7 +281,7 @@ static void finish(struct call *call, struct entry *entry, const struct result *
         g_autofree char *fault =
             flows_check_outputs(subsystem_of(call)->flows, entry, &answer->outputs);
         if (fault) {
-            call_refuse(call, TXNMON_INVALID, "%s. The claim is still open", fault);
+            call_refuse(call, TXNMON_INVALID, "%s. Correct that and answer again", fault);
             return;
         }
         work_load(call->site->store, id, entry);
