@@ -39,7 +39,7 @@ def take(
     most: int,
     timeout: float | None,
 ) -> Plan[list[Claim]]:
-    if type is None if id is None else key is not None:
+    if (type is None and id is None) or (id is not None and key is not None):
         raise TypeError("give a type, perhaps with a key; or an id")
     if key == "":
         raise Error("the key is empty", "invalid")
