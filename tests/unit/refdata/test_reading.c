@@ -34,9 +34,10 @@ START_TEST(a_bare_program_has_the_documented_defaults)
         "\"coprocess\":[\"cat\"],\"environment\":[],\"fields\":[],\"logical_files\":[],"
         "\"reads\":[],\"writes\":[],\"assign\":[],"
         "\"record_encoding\":null,\"dedicated\":false,\"input_only\":false,"
-        "\"main\":false,\"max_return_code\":0,\"after_crash\":\"retry\",\"hold_after_effect\":"
+        "\"main\":false,\"max_return_code\":0,\"rejected_status\":null,"
+        "\"after_crash\":\"retry\",\"hold_after_effect\":"
         "false,"
-        "\"on_failure\":\"block\",\"retries\":10,\"timeout\":3600.000000,"
+        "\"on_failure\":\"block\",\"priority\":5,\"retries\":10,\"timeout\":3600.000000,"
         "\"lock_wait\":3600.000000,\"retry_delay\":1.000000,\"retry_max_delay\":300.000000}");
     ck_assert_ptr_null(refdata_program_for_type(refdata, "P"));
 }
@@ -66,8 +67,9 @@ START_TEST(every_setting_of_a_program_reaches_its_worker)
         "\"layout\":{\"layout\":\"L\","
         "\"fields\":[{\"name\":\"x y\",\"type\":\"text\",\"offset\":0,\"width\":3}]},"
         "\"record_encoding\":null,\"dedicated\":true,\"input_only\":false,"
-        "\"main\":false,\"max_return_code\":0,\"after_crash\":\"hold\",\"hold_after_effect\":false,"
-        "\"on_failure\":\"continue\",\"retries\":0,\"timeout\":0.290000,"
+        "\"main\":false,\"max_return_code\":0,\"rejected_status\":null,"
+        "\"after_crash\":\"hold\",\"hold_after_effect\":false,"
+        "\"on_failure\":\"continue\",\"priority\":5,\"retries\":0,\"timeout\":0.290000,"
         "\"lock_wait\":1.500000,\"retry_delay\":2.000000,\"retry_max_delay\":4.000000}");
     json_object_object_del(received, "module");
     ck_assert_ptr_null(program_from_json(received));
