@@ -67,6 +67,13 @@ def test_a_function_uses_master_files_and_gives_a_message_and_outputs(site, back
     assert site.master("F") == {"": "ü", "a": "ü", "b": "1500"}
 
 
+def test_each_transaction_has_its_own_names_and_may_close_its_output(site, backend):
+    serve(site, "sys.stdout.close()\nreturn ' '.join(txn.records[0])", environment=backend)
+    for names in ["a", "b"], ["b", "A"], ["a", "ab"], [f"n{i}" for i in range(70)], ["a"]:
+        shown = site.show(site.submit("T", "k", "--wait", **dict.fromkeys(names, "1")))
+        assert shown["message"].split() == names
+
+
 def test_each_way_of_ending_drops_or_commits_the_writes(site, backend):
     serve(
         site,

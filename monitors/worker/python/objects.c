@@ -1,5 +1,9 @@
 #include "monitors/worker/python/objects.h"
 
+enum {
+    KEPT_NAMES = 64
+};
+
 struct known_file {
     PyObject *definition;
     PyObject *names[]; /* of the layout's fields; NULL for a filler */
@@ -55,6 +59,24 @@ PyObject *objects_from_json(json_object *value)
     }
 }
 
+/* Records mostly have the same names in the same places, so those are made and hashed once. */
+static PyObject *name_at(size_t place, const char *name)
+{
+    static struct {
+        PyObject *object;
+        const char *text; /* the object's */
+    } kept[KEPT_NAMES];
+    if (place >= KEPT_NAMES)
+        return PyUnicode_FromString(name);
+    if (!kept[place].text || strcmp(kept[place].text, name) != 0) {
+        Py_XDECREF(kept[place].object);
+        PyObject *made = kept[place].object = PyUnicode_FromString(name);
+        if (!(kept[place].text = made ? PyUnicode_AsUTF8AndSize(made, NULL) : NULL))
+            return NULL;
+    }
+    return Py_NewRef(kept[place].object);
+}
+
 PyObject *objects_from_records(const struct records *records)
 {
     g_autoptr(PyObject) list = PyList_New(0);
@@ -62,9 +84,13 @@ PyObject *objects_from_records(const struct records *records)
         PyObject *fields = PyDict_New();
         if (!append(list, fields))
             return NULL;
-        for (const char *name, *value; records_next_field(&at, &name, &value);)
-            if (!set_item(fields, name, PyUnicode_FromString(value)))
+        size_t place = 0;
+        for (const char *name, *value; records_next_field(&at, &name, &value); place++) {
+            g_autoptr(PyObject) key = name_at(place, name);
+            g_autoptr(PyObject) text = key ? PyUnicode_FromString(value) : NULL;
+            if (!text || PyDict_SetItem(fields, key, text) < 0)
                 return NULL;
+        }
     }
     return g_steal_pointer(&list);
 }

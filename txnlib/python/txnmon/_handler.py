@@ -124,9 +124,13 @@ def serve(handler: Handler) -> None:
     def run(backend: Backend) -> tuple[str, str, Texts]:
         ending = attempt(handler, backend)
         # What it printed belongs to this attempt.
-        for stream in sys.stdout, sys.stderr:
-            if not stream.closed:
-                stream.flush()
+        try:
+            sys.stdout.flush()
+            sys.stderr.flush()
+        except ValueError:  # the handler may have closed one
+            for stream in sys.stdout, sys.stderr:
+                if not stream.closed:
+                    stream.flush()
         if channel.withheld:
             os._exit(ending[0] != "done")  # a forked child has returned from the handler
         return ending

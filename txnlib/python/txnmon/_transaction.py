@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from ._backend import Backend, TextKey, Texts
     from ._fields import Record, Value
     from ._records import Key
+
+    Got = tuple[str | None, MasterRecord | None]
 else:
     from _collections_abc import Mapping  # which Python has already loaded
 
@@ -80,12 +82,23 @@ class Member:
         if txn is None:
             return self
         value = txn._backend.member(self.name)
-        if self.name == "records":
-            value = [*map(Fields, value)]
-        elif self.name in ("business_date", "accepted_at"):
+        if self.name in ("business_date", "accepted_at"):
             value = moment_of(value)
         setattr(txn, self.name, value)
         return value
+
+
+class Records:
+    """A Member that nearly every handler uses, and so takes the shortest way."""
+
+    def __get__(self, txn: Transaction | None, owner: type) -> Any:
+        if txn is None:
+            return self
+        records = []
+        for fields in txn._backend.member("records"):
+            records.append(Fields(fields))
+        txn.records = records
+        return records
 
 
 def moment_of(text: str) -> date:
@@ -96,8 +109,8 @@ def moment_of(text: str) -> date:
     return datetime.date.fromisoformat(text)
 
 
-def member() -> Any:
-    return Member()
+def member(kind: type = Member) -> Any:
+    return kind()
 
 
 class Transaction:
@@ -118,11 +131,12 @@ class Transaction:
     parent: int | None = member()
     business_date: date = member()
     accepted_at: datetime = member()
-    records: Sequence[Mapping[str, str]] = member()
+    records: Sequence[Mapping[str, str]] = member(Records)
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
         self._writes: dict[str, Writes] = {}  # for each file that has been scanned
+        self._got: Got = None, None  # by the last get, whose lock keeps the file's layout as it is
         self.key: str = backend.member("key")
         self.outputs: dict[str, Value | None] = {}
 
@@ -148,12 +162,21 @@ class Transaction:
         """A typed file's record, or the first with that key in a logical file; or None."""
         text = key if type(key) is str and "\0" not in key else self._key(file, key)
         stored = self._backend.get(file, text)
-        return MasterRecord(stored) if stored else None
+        if stored is None:
+            return None
+        record = MasterRecord(stored)
+        self._got = file, record
+        return record
 
     def put(self, file: str, record: Record) -> None:
         """Writes it under its own key. Fields that it lacks stay, or are blank or zero."""
-        fields, image, number = self._contents(file, record)
-        self._backend.put(file, fields, image, number)
+        source, got = self._got
+        if got is record and got is not None and source == file:
+            definition, _, image, number = got._stored
+            fields = texts_of(got._changes, None)
+            self._backend.put(file, fields, image, None if definition.record_key else number)
+        else:
+            self._backend.put(file, *self._contents(file, record))
         if self._writes:
             self._note_write(file, record=record)
 
