@@ -144,10 +144,17 @@ void fuzz_prepare(void)
     struct buffer accesses = {0};
     access_write(&accesses, &(struct access){ACCESS_RANGE, "STOCK", "", "BOLT"});
     access_write(&accesses, &(struct access){ACCESS_WRITE, "STOCK", "BOLT", "7"});
-    result_write(
-        &body,
-        &(struct result){
-            ENDING_DONE, 1, 2, -1, 0, "posted", outputs, 9, buffer_bytes(&accesses), {"rows", 4}});
+    result_write(&body, &(struct result){ENDING_DONE,
+                                         1,
+                                         2,
+                                         -1,
+                                         0,
+                                         3,
+                                         "posted",
+                                         outputs,
+                                         9,
+                                         buffer_bytes(&accesses),
+                                         {"rows", 4}});
     seed(&body);
     buffer_release(&accesses);
 }
