@@ -114,8 +114,11 @@ static struct block *decode(struct store *store, struct bytes run, unsigned most
     struct reader in = reader_of((struct bytes){block->text, run.size});
     struct transaction row = TRANSACTION_EMPTY;
     for (; in.left > 0 || block->count == 0; block->count++) {
-        if (!row_read(&in, &row) || block->count == most)
+        if (!row_read(&in, &row) || block->count == most) {
+            g_free(block->text);
+            g_free(block);
             table_panic_damaged(store, TABLE_ROWS);
+        }
         block->rows[block->count] = row;
         if (batch)
             batches_stamp_row(batch, &block->rows[block->count]);
