@@ -196,13 +196,17 @@ class Faults:
         self._await_takeover()
 
     def _take_over(self):
+        """False if a busy machine kept it silent for so long that the other site took over again."""
         result = self._standby.site.run("takeover", status=None)
+        if result.returncode == REFUSED and "is deposed" in result.stderr:
+            return False
         assert result.returncode in (0, NOT_ALL_DONE), result.stderr
+        return True
 
     def hand_over(self):
         with self._witness.handover():
-            self._take_over()
-            self._await_takeover()
+            if self._take_over():
+                self._await_takeover()
             self.mend()
 
     def kill_primary_as_it_hands_over(self):
